@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <fmt/core.h>
+
+namespace mayfly::core {
+
+/// fmt's formatter is compiled once, behind this function, so programs that use Mayfly need no libfmt to run.
+std::string format_text(fmt::string_view format, fmt::format_args arguments);
+
+/// As fmt::format.
+template <class... Arguments>
+std::string formatted(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  return format_text(format, fmt::make_format_args(arguments...));
+}
+
+/// "64 MiB", for messages.
+std::string size_text(std::uint64_t bytes);
+
+}  // namespace mayfly::core
