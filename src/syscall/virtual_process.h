@@ -31,9 +31,16 @@ struct CallingGuest {
 /// A virtual process as a snapshot holds it.
 struct SavedProcess;
 
+namespace sys {
+struct Process;
+}  // namespace sys
+
 /// All that Linux would keep about one guest: policy, descriptors, working directory, identity and signals.
 class VirtualProcess {
  public:
+  VirtualProcess();
+  ~VirtualProcess();
+
   /// The process that a guest has when it begins its start-up.
   static std::shared_ptr<const SavedProcess> initial(const Policy& policy, const Limits& limits);
 
@@ -52,6 +59,12 @@ class VirtualProcess {
 
   /// Takes back what was lent, and gives what the guest printed during the call if it lacks the `stdio` rule.
   std::string end_call();
+
+ private:
+  sys::Process& live();
+
+  std::shared_ptr<const SavedProcess> saved_;
+  std::unique_ptr<sys::Process> live_;  // cloned from saved_ on first use, since most calls make no syscall
 };
 
 }  // namespace mayfly::core
