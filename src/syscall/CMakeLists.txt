@@ -7,5 +7,7 @@ file(CONFIGURE OUTPUT generated/linux_syscalls.inc CONTENT "${linux_syscalls}\n"
 target_include_directories(mayfly_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 target_sources(mayfly_objects PRIVATE
-  buffers.cpp file_table.cpp open_file.cpp process.cpp request.cpp rules.cpp table.cpp transfer.cpp virtual_process.cpp
-  handlers/descriptors.cpp handlers/status.cpp handlers/identity.cpp handlers/io.cpp handlers/memory.cpp handlers/signals.cpp handlers/time.cpp)
+  buffers.cpp file_table.cpp open_file.cpp paths.cpp place.cpp process.cpp request.cpp rules.cpp table.cpp
+  transfer.cpp virtual_process.cpp
+  handlers/descriptors.cpp handlers/directories.cpp handlers/identity.cpp handlers/io.cpp handlers/memory.cpp
+  handlers/open.cpp handlers/poll.cpp handlers/signals.cpp handlers/sockets.cpp handlers/status.cpp handlers/time.cpp)

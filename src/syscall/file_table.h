@@ -8,6 +8,9 @@
 
 namespace mayfly::core::sys {
 
+/// Where a relative path starts: a descriptor, or the working directory.
+enum class Directory : int { working = AT_FDCWD };
+
 /// A guest's descriptors. Their numbers have nothing to do with the host's.
 class FileTable {
  public:

@@ -33,7 +33,7 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
     stored,  // a file, a directory or a device that is always ready
     socket,  // with MSG_DONTWAIT
     stream,  // the host's descriptor has O_NONBLOCK
-    polled,  // it has not, and is not ours to change: poll, then move a little
+    polled,  // poll first, then move a little: O_NONBLOCK is missing, or would not be enough
   };
 
   /// Takes a descriptor that has O_NONBLOCK. `flags` are as the guest asked for them.
@@ -66,6 +66,9 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   void watched_by(OpenFile& epoll);
   /// Forgets all about a borrowed descriptor, which the host may now close or replace.
   void end_loan();
+
+  /// Whether the policy has allowed this socket an address.
+  bool bound = false;
 
  private:
   void prepare();

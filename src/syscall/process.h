@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include <mayfly/options.hpp>
+
 #include "syscall/file_table.h"
 #include "syscall/rules.h"
 #include "syscall/signals.h"

@@ -1,7 +1,8 @@
 #include "syscall/request.h"
 
-#include <fcntl.h>
+#include <sys/syscall.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "base/failure.h"
@@ -70,13 +71,15 @@ Reply Request::dispatch() {
   }
   if (!row_) forbid("this syscall", ENOSYS);
   if (row_->right == Right::named) authorize({Rule::Verb::syscall, std::string(name())});
+  if (row_->right == Right::network) require_network();
   return row_->handler(*this);
 }
 
 void Request::copy_paths() {
   for (std::size_t index = 0; index < row_->arguments.size(); ++index) {
     const GuestAddress address{arguments()[index]};
-    if (row_->arguments[index] != Kind::path || raw(address) == 0) continue;
+    if (row_->arguments[index] != Kind::path) continue;
+    if (raw(address) == 0 && row_->number == SYS_utimensat) continue;  // which then acts on its descriptor
     std::optional<std::string> copy = memory.read_string(address, PATH_MAX - 1);
     if (!copy) throw Errno(ENAMETOOLONG);
     paths_[index] = std::move(*copy);
@@ -88,17 +91,35 @@ const Rule* Request::authorize(const Rule& needed) {
   const Rule* spent = nullptr;
   for (const Rule& rule : process.charter.rules) {
     if (!rule.covers(needed)) continue;
-    if (!rule.count || &rule == counted_) return &rule;
+    if (!rule.count || &rule == counted_ || needed.verb == Rule::Verb::stat) return &rule;
     (process.uses[&rule] < *rule.count ? counted : spent) = &rule;
   }
   if (counted) {
     ++process.uses[counted];
     return counted_ = counted;
   }
-  const auto& decide = process.charter.policy.decide;
-  if (decide && call_back(decide, *this, needed.text())) return nullptr;
+  if (is_granted(needed)) return nullptr;
   if (spent) throw Denial(formatted("the rule {:?} is used up", spent->text()));
   throw Denial(formatted("the rule {:?} would allow it", needed.text()));
+}
+
+bool Request::is_covered(const Rule& needed) const {
+  return std::ranges::any_of(process.charter.rules, [&](const Rule& rule) { return rule.covers(needed); });
+}
+
+bool Request::is_granted(const Rule& needed) const {
+  const auto& decide = process.charter.policy.decide;
+  return decide && call_back(decide, *this, needed.text());
+}
+
+// A new socket reaches nothing, so a callback is asked only once there is an address.
+void Request::require_network() const {
+  using enum Rule::Verb;
+  const auto gives_network = [](const Rule& rule) {
+    return rule.verb == all || rule.verb == connect || rule.verb == listen;
+  };
+  if (process.charter.policy.decide || std::ranges::any_of(process.charter.rules, gives_network)) return;
+  throw Denial(R"(a rule "connect:HOST:PORT" or "listen:HOST:PORT" would allow it)");
 }
 
 void Request::charge(std::uint64_t bytes) {
@@ -115,6 +136,14 @@ int Request::wait(std::span<pollfd> descriptors, Timeout timeout) {
   const int ready = interrupt_.poll(descriptors, timeout);
   process.call.running_since = CallTally::Clock::now();
   return ready;
+}
+
+Reply Request::retry(Reply busy, const std::function<Reply()>& attempt) {
+  using namespace std::chrono_literals;
+  for (auto pause = 100us;; pause = std::min<std::chrono::microseconds>(2 * pause, 20ms)) {
+    if (const Reply result = attempt(); result != busy) return result;
+    wait({}, pause);
+  }
 }
 
 Reply Request::add_pair(GuestAddress into, std::array<int, 2> host_ends, OpenFile::Manner manner,

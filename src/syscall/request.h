@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <array>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -37,11 +38,19 @@ class Request final : public SyscallRequest {
   /// Throws a Denial unless the policy allows `needed`. Gives the rule that does, or null if the callback did.
   const Rule* authorize(const Rule& needed);
 
+  /// Whether a rule covers `needed`. This uses up no count, and asks no callback.
+  bool is_covered(const Rule& needed) const;
+  /// Whether the policy's callback allows `needed`.
+  bool is_granted(const Rule& needed) const;
+
   /// Counts bytes against the limit on what a call writes, or throws a Denial if there are too many.
   void charge(std::uint64_t bytes);
 
   /// The one place where a syscall blocks. As poll(2), but a deadline or a cancel ends it, by throwing.
   int wait(std::span<pollfd> descriptors, Timeout timeout);
+
+  /// Waits for what cannot be polled, by repeating `attempt` for as long as it gives `busy`.
+  Reply retry(Reply busy, const std::function<Reply()>& attempt);
 
   /// Gives the guest both ends of a new pipe or socket pair, or neither.
   Reply add_pair(GuestAddress into, std::array<int, 2> host_ends, OpenFile::Manner manner, std::array<int, 2> flags);
@@ -60,6 +69,7 @@ class Request final : public SyscallRequest {
  private:
   Reply dispatch();
   void copy_paths();
+  void require_network() const;
   std::string argument_text(std::size_t index) const;
 
   Syscall syscall_;

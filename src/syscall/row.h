@@ -1,11 +1,11 @@
 // Makes a row from a handler. The types of the handler's parameters are the kinds of the syscall's arguments.
 #pragma once
 
-#include <fcntl.h>
 #include <sys/syscall.h>
 
 #include <array>
 #include <concepts>
+#include <tuple>
 #include <utility>
 
 #include "syscall/request.h"
@@ -20,9 +20,6 @@ using Path = const std::string&;
 
 /// Permission bits.
 enum class Mode : std::uint16_t {};
-
-/// Where a relative path starts: a descriptor, or the working directory.
-enum class Directory : int { working = AT_FDCWD };
 
 // Kind's values, in its order.
 using KindTypes = std::tuple<int, Offset, Size, Flags, Mode, GuestAddress, OpenFile&, Directory, Path>;
@@ -65,6 +62,18 @@ template <auto handler>
 consteval Row row(std::uint64_t number, Right right = Right::none, std::string_view note = "") {
   return {number, right, Marshal<handler>::kinds, Marshal<handler>::call, note};
 }
+
+template <auto handler>
+struct WithoutDirectory;
+
+template <class... Parameters, Reply (*handler)(Request&, Directory, Parameters...)>
+struct WithoutDirectory<handler> {
+  static Reply call(Request& request, Parameters... rest) { return handler(request, Directory::working, rest...); }
+};
+
+/// Makes the handler of mkdir from that of mkdirat, and so on.
+template <auto handler>
+inline constexpr auto here = WithoutDirectory<handler>::call;
 
 /// The handler of a syscall that has nothing to do.
 template <Reply result, class... Ignored>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <netinet/in.h>
+#include <sys/socket.h>
 
 #include <array>
 #include <cstdint>
@@ -9,8 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include <mayfly/options.hpp>
-
 namespace mayfly::core::sys {
 
 /// An IPv6 address, or an IPv4 address in its mapped form, so that each host has one spelling.
@@ -18,10 +16,13 @@ using Host = std::array<std::uint8_t, 16>;
 
 /// One rule of a policy. What a syscall needs is also a Rule: the narrowest that would allow it.
 struct Rule {
-  enum class Verb : std::uint8_t { all, stdio, read, write, connect, listen, spawn, syscall };
+  enum class Verb : std::uint8_t { all, stdio, stat, read, write, connect, listen, spawn, syscall };
 
   /// Resolves the links in a path, and a host's name. Fails with Status::bad_argument.
   static Rule parse(std::string_view text);
+
+  /// What it takes to connect to an IPv4 or IPv6 address, or to listen on it.
+  static Rule for_address(Verb verb, const sockaddr_storage& address);
 
   /// Whether this rule allows all that `needed` does, counts aside.
   bool covers(const Rule& needed) const;

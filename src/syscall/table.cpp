@@ -16,8 +16,8 @@ constexpr LinuxSyscall linux_syscalls[] = {
 };
 
 constexpr std::array sections{
-    &memory_section, &time_section,       &identity_section, &signal_section,
-    &io_section,     &descriptor_section, &status_section,
+    &memory_section, &time_section, &identity_section, &signal_section,    &io_section,     &descriptor_section,
+    &poll_section,   &open_section, &status_section,   &directory_section, &socket_section,
 };
 
 constexpr std::size_t number_limit = std::ranges::max(linux_syscalls, {}, &LinuxSyscall::number).number + 1;

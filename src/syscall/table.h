@@ -20,9 +20,10 @@ enum class Kind : std::uint8_t { integer, offset, size, flags, mode, address, de
 enum class Right : std::uint8_t {
   none,     // it touches only the guest's own state, or a descriptor that the guest holds
   named,    // syscall:NAME
-  look,     // read: for the path, or any rule for a path below it
-  read,     // read: or write: for the path
-  write,    // write: for each path
+  stat,     // stat: for the path, which any rule for that path or one below it includes
+  read,     // read: for the path
+  write,    // write: for the path
+  arrange,  // write: for the directory of each path, so that no link can take the place of a rule's own path
   open,     // read or write, as its flags say
   network,  // any connect: or listen: rule
   connect,  // connect: for the address, if it names one
@@ -58,6 +59,10 @@ extern const Section identity_section;
 extern const Section signal_section;
 extern const Section io_section;
 extern const Section descriptor_section;
+extern const Section poll_section;
+extern const Section open_section;
 extern const Section status_section;
+extern const Section directory_section;
+extern const Section socket_section;
 
 }  // namespace mayfly::core::sys

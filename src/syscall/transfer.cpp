@@ -12,14 +12,6 @@ using Manner = OpenFile::Manner;
 
 constexpr std::size_t output_capacity = 16 << 10;
 
-template <class T>
-T socket_option(OpenFile& socket, int name) {
-  T value{};
-  socklen_t size = sizeof value;
-  must(getsockopt(socket.host(), SOL_SOCKET, name, &value, &size));
-  return value;
-}
-
 bool is_ready(OpenFile& file, short event) {
   pollfd watched{.fd = file.host(), .events = event};
   return poll(&watched, 1, 0) > 0;
@@ -111,7 +103,8 @@ Reply receive(Request& request, OpenFile& file, const Buffers& into, const Trans
     request.authorize({Rule::Verb::stdio});
     file.release();
   }
-  const bool by_message = file.manner() == Manner::socket && !transfer.offset;
+  // Unlike recv, a read of no bytes returns at once.
+  const bool by_message = file.manner() == Manner::socket && !transfer.offset && (into.size() != 0 || transfer.message);
   const bool wants_all =
       file.manner() == Manner::stored ||
       ((transfer.flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && socket_option<int>(file, SO_TYPE) == SOCK_STREAM);

@@ -28,6 +28,14 @@ Reply send(Request& request, OpenFile& file, const Buffers& from, const Transfer
 using Source = std::function<Reply(std::uint64_t skip, std::uint64_t count, const Buffers::Move&)>;
 Reply send(Request& request, OpenFile& file, std::uint64_t size, const Source& source, const Transfer& transfer = {});
 
+template <class T>
+T socket_option(OpenFile& socket, int name) {
+  T value{};
+  socklen_t size = sizeof value;
+  must(getsockopt(socket.host(), SOL_SOCKET, name, &value, &size));
+  return value;
+}
+
 /// Waits for POLLIN or POLLOUT. False if a socket's own timeout passes first.
 bool await(Request& request, OpenFile& file, short event);
 

@@ -2,15 +2,11 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 
-#include <algorithm>
-
 #include "syscall/row.h"
-#include "syscall/transfer.h"
 
 namespace mayfly::core::sys {
 namespace {
 
-using namespace std::chrono_literals;
 using Manner = OpenFile::Manner;
 
 Reply sys_close(Request& request, int descriptor) {
@@ -60,15 +56,10 @@ Reply sys_eventfd2(Request& request, Flags count, Flags flags) {
 
 Reply sys_eventfd(Request& request, Flags count) { return sys_eventfd2(request, count, 0); }
 
-/// Linux cannot poll for a lock, so a guest that waits for one tries it again and again.
 template <class Attempt>
 Reply take_lock(Request& request, OpenFile& file, bool waits, Attempt attempt) {
   if (file.is_borrowed()) forbid("locking one of the host's descriptors");
-  for (auto pause = 100us;; pause = std::min<std::chrono::microseconds>(2 * pause, 20ms)) {
-    const Reply result = reply(attempt());
-    if (result != -EAGAIN || !waits) return result;
-    request.wait({}, pause);
-  }
+  return waits ? request.retry(-EAGAIN, [&] { return reply(attempt()); }) : reply(attempt());
 }
 
 Reply sys_flock(Request& request, OpenFile& file, int operation) {
