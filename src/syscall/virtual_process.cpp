@@ -14,6 +14,8 @@ struct SavedProcess {
 };
 
 VirtualProcess::VirtualProcess() = default;
+VirtualProcess::VirtualProcess(VirtualProcess&&) noexcept = default;
+VirtualProcess& VirtualProcess::operator=(VirtualProcess&&) noexcept = default;
 VirtualProcess::~VirtualProcess() = default;
 
 std::shared_ptr<const SavedProcess> VirtualProcess::initial(const Policy& policy, const Limits& limits) {

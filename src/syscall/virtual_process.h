@@ -39,6 +39,8 @@ struct Process;
 class VirtualProcess {
  public:
   VirtualProcess();
+  VirtualProcess(VirtualProcess&&) noexcept;
+  VirtualProcess& operator=(VirtualProcess&&) noexcept;
   ~VirtualProcess();
 
   /// The process that a guest has when it begins its start-up.
