@@ -1,1 +1,1 @@
-target_sources(mayfly_objects PRIVATE failure.cpp interrupt.cpp text.cpp)
+target_sources(mayfly_objects PRIVATE budget.cpp cgroup.cpp failure.cpp fork.cpp interrupt.cpp mapping.cpp text.cpp thread.cpp)

@@ -17,4 +17,14 @@ std::string size_text(std::uint64_t bytes) {
   return formatted("{:.4g} {}", amount, units.at(unit));
 }
 
+std::string duration_text(std::chrono::nanoseconds length) {
+  const double seconds = std::chrono::duration<double>(length).count();
+  return seconds < 1 ? formatted("{:g} ms", seconds * 1000) : formatted("{:g} s", seconds);
+}
+
+std::string printable(std::string_view text) {
+  const std::string quoted = formatted("{:?}", text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
 }  // namespace mayfly::core

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include <fmt/core.h>
 
@@ -18,5 +20,10 @@ std::string formatted(fmt::format_string<Arguments...> format, Arguments&&... ar
 
 /// "64 MiB", for messages.
 std::string size_text(std::uint64_t bytes);
+/// "250 ms", likewise.
+std::string duration_text(std::chrono::nanoseconds length);
+
+/// A guest's text with its control characters escaped, so that it cannot drive a terminal or forge a line in a log.
+std::string printable(std::string_view text);
 
 }  // namespace mayfly::core

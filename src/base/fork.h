@@ -1,0 +1,24 @@
+// A VM belongs to the process that made it, and a forked child has only one of its parent's threads.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+namespace mayfly::core {
+
+/// Remembers which process made an object.
+class Birthplace {
+ public:
+  Birthplace();
+  /// False in a forked child, for an object that it inherited.
+  bool is_here() const;
+
+ private:
+  std::uint64_t forks_;
+};
+
+/// The one lock over the library's process-wide state. It is held across fork, so a child finds that state whole.
+/// Hold it briefly, and destroy nothing large under it.
+std::mutex& process_mutex();
+
+}  // namespace mayfly::core

@@ -1,0 +1,183 @@
+#include "vm/kvm/kvm_machine.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "base/failure.h"
+#include "layout.h"
+#include "vm/kvm/page_tables.h"
+#include "vm/kvm/vcpu.h"
+
+namespace mayfly::core::kvm {
+namespace {
+
+// KVM keeps about 10 bytes for each page of a slot, used or not, so slots are added as the guest grows.
+constexpr std::uint64_t least_slot_size = 16 << 20;
+constexpr std::uint64_t most_slots = 500;  // the limit before Linux 5.12, less the backend's own
+
+constexpr std::uint64_t trap_flag = 1 << 8;
+
+/// What the processor and the stub push onto ring 0's stack.
+struct ExceptionFrame {
+  std::uint64_t vector, error_code, rip, cs, rflags, rsp, ss;
+};
+
+class KvmMachine final : public Machine {
+ public:
+  explicit KvmMachine(std::uint64_t capacity)
+      : memory_(Mapping::reserve(capacity, "a guest's memory")),
+        tables_(capacity),
+        slot_size_(round_up(capacity / most_slots, least_slot_size)),
+        has_slot_(capacity / slot_size_ + 1),
+        vm_(Device::get().create_vm()),
+        vcpu_(vm_, PageTables::root()) {
+    add_slot(0, 0, tables_.physical_memory());
+  }
+
+  void load(std::shared_ptr<const Pages> pages) override {
+    tables_.clear();
+    if (pages_) memory_.replace(memory_.bytes(), -1, 0);
+    pages_ = std::move(pages);
+    if (!pages_) return;
+    for (const Pages::Extent& extent : pages_->extents())
+      memory_.replace(view(extent.range), pages_->descriptor(), extent.file_offset);
+  }
+
+  void map(Range pages, Access access) override {
+    if (access != Access::none) ensure_slot(pages.begin);
+    if (tables_.map(pages, access)) forget_translations(pages);
+  }
+
+  std::span<const std::byte> readable(Range range) const override { return view(range); }
+
+  std::span<std::byte> writable(Range range) override {
+    tables_.mark_written(range.widened());
+    return view(range);
+  }
+
+  // A shadow MMU maps eight pages at each fault if they are dirty and in memory. Before Linux 5.14 the advice fails,
+  // and only that saving is lost.
+  void expect_writes(Range pages) override { madvise(writable(pages).data(), pages.size(), MADV_POPULATE_WRITE); }
+
+  void list_written(Range range, std::vector<Range>& written) const override { tables_.list_written(range, written); }
+
+  void revert(Range pages) override {
+    tables_.mark_clean(pages);
+    advise(view(pages), MADV_DONTNEED);
+  }
+
+  void restart() override {
+    if (last_exit_ != Exit::Kind::doorbell) vcpu_.reset_privileged_state();
+    last_exit_ = Exit::Kind::doorbell;
+    vcpu_.withdraw_stop();
+    vcpu_.jump(MAYFLY_GATE_ENTER);
+  }
+
+  Exit run() override {
+    sound_ = false;
+    const Exit exit = next_exit();
+    last_exit_ = exit.kind;
+    // A single-step trap can be pending where the host cannot see it.
+    sound_ = exit.kind != Exit::Kind::stopped || !(vcpu_.registers().rflags & trap_flag);
+    return exit;
+  }
+
+  void stop() override { vcpu_.stop(); }
+
+  Registers registers() const override {
+    const kvm_regs& now = vcpu_.registers();
+    Registers registers{{now.rax, now.rdx, now.rcx, now.rbx, now.rsi, now.rdi, now.rbp, now.rsp, now.r8, now.r9,
+                         now.r10, now.r11, now.r12, now.r13, now.r14, now.r15, now.rip, now.rflags}};
+    if (now.rip >= MAYFLY_KVM_REPORT && now.rip < MAYFLY_KVM_STACK) {
+      const ExceptionFrame frame = exception_frame();
+      registers[Registers::rip] = frame.rip;
+      registers[Registers::rsp] = frame.rsp;
+      registers[Registers::rflags] = frame.rflags;
+    }
+    return registers;
+  }
+
+  std::chrono::nanoseconds remote_cpu_time() const override { return {}; }
+  bool is_sound() const override { return sound_; }
+
+ private:
+  std::span<std::byte> view(Range range) const { return memory_.bytes().subspan(raw(range.begin), range.size()); }
+
+  void add_slot(std::uint32_t number, std::uint64_t physical_address, std::span<std::byte> memory) {
+    const kvm_userspace_memory_region slot{.slot = number,
+                                           .guest_phys_addr = physical_address,
+                                           .memory_size = memory.size(),
+                                           .userspace_addr = reinterpret_cast<std::uintptr_t>(memory.data())};
+    check(ioctl(vm_.get(), KVM_SET_USER_MEMORY_REGION, &slot), "give a VM memory");
+  }
+
+  void ensure_slot(GuestAddress address) {
+    const std::uint64_t index = raw(address) / slot_size_;
+    if (has_slot_[index]) return;
+    const auto rest = memory_.bytes().subspan(index * slot_size_);
+    add_slot(index + 1, memory_base + index * slot_size_, rest.first(std::min(rest.size(), slot_size_)));
+    has_slot_[index] = true;
+  }
+
+  // A change to the backing makes KVM drop its translations and flush the guest's TLB, on hardware and on PVM alike.
+  void forget_translations(Range pages) {
+    for (const int protection : {PROT_NONE, PROT_READ | PROT_WRITE})
+      check(mprotect(view(pages).data(), pages.size(), protection), "change a guest's memory");
+  }
+
+  ExceptionFrame exception_frame() const {
+    ExceptionFrame frame{};
+    std::memcpy(&frame, tables_.system_bytes(MAYFLY_KVM_END - sizeof frame).data(), sizeof frame);
+    return frame;
+  }
+
+  // KVM reports the address of an `out` that hardware intercepted, but the next address if it emulated one.
+  bool left_by(std::uint64_t out_instruction) const {
+    const std::uint64_t rip = vcpu_.registers().rip;
+    return rip == out_instruction || rip == out_instruction + 2;
+  }
+
+  Exit next_exit() {
+    for (;;) {
+      const kvm_run& exit = vcpu_.run();
+      if (exit.exit_reason == KVM_EXIT_INTR) {
+        if (vcpu_.withdraw_stop()) return {Exit::Kind::stopped};
+        continue;  // one of the host's own signals
+      }
+      if (exit.exit_reason != KVM_EXIT_IO)
+        fail_broken(formatted("the guest did something that KVM cannot run (exit reason {})", exit.exit_reason));
+      if (exit.io.direction == KVM_EXIT_IO_OUT && left_by(MAYFLY_GATE_DOORBELL)) return {Exit::Kind::doorbell};
+      if (!left_by(MAYFLY_KVM_REPORT)) fail_broken("bad instruction: the guest used an I/O port");
+      const ExceptionFrame frame = exception_frame();
+      return Exit::exception(frame.vector, frame.error_code, GuestAddress{vcpu_.fault_address()});
+    }
+  }
+
+  // KVM would finish such an instruction at the next entry, in the next call, so the machine stays unsound.
+  [[noreturn]] void fail_broken(std::string message) const {
+    throw Failure({.status = Status::fault,
+                   .message = std::move(message),
+                   .fault = Fault{FaultKind::bad_instruction, vcpu_.registers().rip},
+                   .signal = SIGSEGV});
+  }
+
+  std::shared_ptr<const Pages> pages_;
+  Mapping memory_;
+  PageTables tables_;
+  std::uint64_t slot_size_;
+  std::vector<bool> has_slot_;
+  Descriptor vm_;
+  Vcpu vcpu_;
+  Exit::Kind last_exit_ = Exit::Kind::doorbell;
+  bool sound_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Machine> create_machine(std::uint64_t capacity) { return std::make_unique<KvmMachine>(capacity); }
+
+}  // namespace mayfly::core::kvm
