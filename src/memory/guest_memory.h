@@ -1,15 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/failure.h"
-#include "vm/machine.h"
-#include "vm/range_map.h"
+#include "memory/pager.h"
 
 namespace mayfly::core {
 
@@ -18,12 +16,12 @@ struct BadAddress : Failure {
   explicit BadAddress(Range range);
 };
 
-struct SavedMemory;
-
 /// The one way from a guest address to host bytes. Each access is checked against what the guest itself may do, and
 /// throws BadAddress before it touches anything. The bytes are hostile: copy, then validate, then use.
 class GuestMemory {
  public:
+  explicit GuestMemory(Pager& pager) : pager_(pager) {}
+
   void read(GuestAddress from, std::span<std::byte> into) const;
   void write(GuestAddress to, std::span<const std::byte> bytes);
 
@@ -49,6 +47,9 @@ class GuestMemory {
   std::vector<std::span<const std::byte>> readable(Range range) const;
   /// Likewise. All of the range counts as written, and so costs memory and reset time: ask for a bounded piece.
   std::vector<std::span<std::byte>> writable(Range range);
+
+ private:
+  Pager& pager_;
 };
 
 }  // namespace mayfly::core

@@ -1,0 +1,59 @@
+#include "image/backtrace.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "image/debug_info.h"
+
+namespace mayfly::core {
+namespace {
+
+constexpr std::size_t most_frames = 32;
+
+std::string function_at(const ElfFile& file, std::uint64_t address) {
+  const auto found = file.find_symbol([&](const Elf64_Sym& symbol) {
+    return address - symbol.st_value < symbol.st_size && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
+  });
+  if (!found) return {};
+  const std::string name(file.name_of(*found));
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, decltype(&std::free)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
+                                                          &std::free);
+  return plain ? plain.get() : name;
+}
+
+/// Moves to the caller. Its address is made to lie within the call instruction, which may be the function's last.
+bool step_out(Registers& registers, const DebugInfo::Unwinding& how, const GuestMemory& memory) try {
+  if (how.base_register > Registers::r15) return false;
+  const std::uint64_t base = registers.values.at(how.base_register) + how.base_offset;
+  if (base <= registers[Registers::rsp]) return false;
+  if (how.saved_rbp) registers[Registers::rbp] = memory.load<std::uint64_t>(GuestAddress{base + *how.saved_rbp});
+  registers[Registers::rip] = memory.load<std::uint64_t>(GuestAddress{base + how.return_address}) - 1;
+  registers[Registers::rsp] = base;
+  return true;
+} catch (const BadAddress&) {
+  return false;
+}
+
+}  // namespace
+
+std::vector<Frame> backtrace(const Image& image, const GuestMemory& memory, Registers registers) {
+  // A call through a bad pointer leaves its return address on top of the stack.
+  constexpr DebugInfo::Unwinding just_called{.base_register = Registers::rsp, .base_offset = 8, .return_address = -8};
+  if (!image.is_code(GuestAddress{registers[Registers::rip]})) step_out(registers, just_called, memory);
+
+  const DebugInfo debug_info(image.file());
+  std::vector<Frame> frames;
+  while (frames.size() < most_frames && image.is_code(GuestAddress{registers[Registers::rip]})) {
+    const std::uint64_t in_file = registers[Registers::rip] - image.bias();
+    Frame& frame = frames.emplace_back(Frame{registers[Registers::rip], function_at(image.file(), in_file)});
+    debug_info.locate(in_file, frame);
+    const auto how = debug_info.unwinding(in_file);
+    if (!how || !step_out(registers, *how, memory)) break;
+  }
+  return frames;
+}
+
+}  // namespace mayfly::core

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <mayfly/error.hpp>
+
+#include "image/elf_file.h"
+
+namespace mayfly::core {
+
+/// An ELF file's line table and unwinding tables, read by libdw. Addresses are the file's own.
+///
+/// Only failures need these, so libdw is loaded at the first one. A program then starts without it, and where it is
+/// not installed the tables seem empty.
+class DebugInfo {
+ public:
+  /// How to find the caller's frame. Offsets count from the stack pointer before the call.
+  struct Unwinding {
+    unsigned base_register;  // the stack pointer before the call is this register plus `base_offset`
+    std::int64_t base_offset;
+    std::optional<std::int64_t> saved_rbp;
+    std::int64_t return_address;
+  };
+
+  explicit DebugInfo(const ElfFile& file);
+
+  /// Fills in the file and the line.
+  void locate(std::uint64_t address, Frame& frame) const;
+  std::optional<Unwinding> unwinding(std::uint64_t address) const;
+
+ private:
+  std::vector<char> copy_;  // libelf may write to what it reads
+  std::shared_ptr<Elf> elf_;
+  std::shared_ptr<Dwarf> dwarf_;
+  std::shared_ptr<Dwarf_CFI> call_frames_;
+};
+
+}  // namespace mayfly::core

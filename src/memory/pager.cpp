@@ -1,0 +1,220 @@
+#include "memory/pager.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/counters.h"
+
+namespace mayfly::core {
+namespace {
+
+constexpr std::uint64_t always_warm_pages = 16;  // looking at this many costs about a microsecond
+constexpr std::uint64_t most_patience = 64;      // resets: together they cost a page about as much as one fault
+constexpr std::uint64_t most_waste = 32768;      // pages looked at in vain, which is a few milliseconds
+constexpr std::uint64_t most_pages_when_idle = 64;
+
+constexpr Range chunk_at(std::uint64_t index) { return Range::of(GuestAddress{index * chunk_size}, chunk_size); }
+
+template <class Visitor>
+void for_each_chunk(Range range, Visitor visit) {
+  if (range.empty()) return;
+  for (std::uint64_t index = raw(range.begin) / chunk_size; chunk_at(index).begin < range.end; ++index) visit(index);
+}
+
+template <class Visitor>
+void for_each_page(Range pages, Visitor visit) {
+  for (GuestAddress first = pages.begin; first < pages.end; first = first + page_size)
+    visit(Range::of(first, page_size));
+}
+
+std::uint64_t pages_in(std::span<const Range> ranges) {
+  std::uint64_t bytes = 0;
+  for (const Range range : ranges) bytes += range.size();
+  return bytes / page_size;
+}
+
+}  // namespace
+
+Pager::Pager(Machine& machine, std::uint64_t capacity)
+    : machine_(machine), everything_(Range::of(GuestAddress{}, capacity)), chunks_(capacity / chunk_size) {}
+
+void Pager::load(const SavedMemory* saved) {
+  machine_.load(saved ? saved->pages : nullptr);
+  saved_ = saved;
+  protections_ = saved ? saved->protections : RangeMap<Access>();
+  protections_changed_ = false;
+  std::ranges::fill(chunks_, Chunk::absent);
+  charge_.settle_memory(0);
+  written_ = unchanged_ = std::vector<Range>();
+  wasteful_resets_ = just_given_up_ = 0;
+  least_patience_ = 1;
+}
+
+void Pager::map(Range pages, Access access, Chunk state) {
+  if (state == Chunk::absent) return;
+  machine_.map(pages, access == Access::read_write && state == Chunk::readable ? Access::read : access);
+}
+
+void Pager::set_chunk(std::uint64_t index, Chunk state) {
+  if (chunks_[index] == state) return;
+  if (state == Chunk::writable) charge_.add({.memory_bytes = chunk_size});  // until a reset counts the pages
+  protections_.for_each(chunk_at(index), [&](Range pages, Access access) {
+    if (access != Access::none) map(pages, access, state);
+  });
+  chunks_[index] = state;
+}
+
+void Pager::protect(Range pages, Access access) {
+  if (protections_.all(pages, access)) return;
+  protections_changed_ = true;
+  protections_.set(pages, access);
+  for_each_chunk(pages, [&](std::uint64_t index) { map(pages & chunk_at(index), access, chunks_[index]); });
+}
+
+bool Pager::resolve_fault(GuestAddress address, Access wanted) {
+  const auto [run, granted] = protections_.at(address);
+  if (!permits(granted, wanted)) return false;
+  count(&Counters::page_faults);
+  const std::uint64_t index = raw(address) / chunk_size;
+  if (wanted == Access::read_write) {
+    set_chunk(index, Chunk::writable);
+    machine_.expect_writes(likely_writes(Range::of(address, 1).widened()) & run & chunk_at(index));
+  } else {
+    set_chunk(index, std::max(chunks_[index], Chunk::readable));
+  }
+  return true;
+}
+
+// A guest that has written a stretch of memory up to this page will probably write as much again beyond it.
+Range Pager::likely_writes(Range page) const {
+  for (const Range stretch : written({page.begin - chunk_size, page.end + chunk_size})) {
+    if (stretch.end == page.begin) return Range::of(page.begin, stretch.size());
+    if (stretch.begin == page.end) return {page.end - stretch.size(), page.end};
+  }
+  return page;
+}
+
+std::span<std::byte> Pager::writable(Range range) {
+  if (range.empty()) return {};
+  for_each_chunk(range, [&](std::uint64_t index) { set_chunk(index, Chunk::writable); });
+  return machine_.writable(range);
+}
+
+std::vector<Range> Pager::written(Range range) const {
+  std::vector<Range> ranges;
+  machine_.list_written(range & everything_, ranges);
+  return ranges;
+}
+
+void Pager::clear(Range pages, Frames frames) {
+  for (const Range range : written(pages)) {
+    if (frames == Frames::free) {
+      machine_.revert(range);
+    } else {
+      std::ranges::fill(machine_.writable(range), std::byte{});
+    }
+  }
+  for (const Pages::Extent& extent : saved_->pages->extents())
+    for_each_page(extent.range & pages, [&](Range page) {
+      if (!is_zero(machine_.readable(page))) std::ranges::fill(writable(page), std::byte{});
+    });
+}
+
+void Pager::reset() {
+  if (protections_changed_) restore_protections();
+  written_.clear();
+  unchanged_.clear();
+  machine_.list_written(everything_, written_);
+  std::uint64_t changed = 0;
+  for (const Range pages : written_) changed += restore_pages(pages);
+
+  std::uint64_t kept = pages_in(written_);
+  count(&Counters::pages_reset, kept);
+  if (is_time_to_give_up(changed, kept - changed)) {
+    give_up(unchanged_);
+    kept = changed;
+  }
+  charge_.settle_memory(kept * page_size);
+}
+
+void Pager::restore_protections() {
+  saved_->protections.for_each(everything_, [&](Range pages, Access saved) {
+    protections_.for_each(pages, [&](Range part, Access) { protect(part, saved); });
+  });
+  protections_changed_ = false;
+}
+
+std::uint64_t Pager::restore_pages(Range pages) {
+  std::byte* next = machine_.writable(pages).data();
+  std::uint64_t changed = 0;
+  for_each_page(pages, [&](Range page) {
+    const std::byte* original = saved_->pages->bytes(page).data();
+    if (std::memcmp(next, original, page_size) == 0) {
+      append_range(unchanged_, page);
+    } else {
+      std::memcpy(next, original, page_size);
+      ++changed;
+    }
+    next += page_size;
+  });
+  return changed;
+}
+
+bool Pager::is_time_to_give_up(std::uint64_t changed_pages, std::uint64_t unchanged_pages) {
+  // If what was given up came straight back, the guest does use it, if only to write what was there.
+  if (just_given_up_ > 0 && changed_pages + unchanged_pages >= just_given_up_ / 2 + always_warm_pages)
+    least_patience_ = std::min(2 * least_patience_, most_patience);
+  just_given_up_ = 0;
+
+  wasteful_resets_ = unchanged_pages > std::max(always_warm_pages, changed_pages / 4) ? wasteful_resets_ + 1 : 0;
+  if (wasteful_resets_ == 0 ||
+      wasteful_resets_ < std::clamp(most_waste / unchanged_pages, least_patience_, most_patience))
+    return false;
+  wasteful_resets_ = 0;
+  just_given_up_ = unchanged_pages;
+  return true;
+}
+
+void Pager::give_up(std::span<const Range> ranges) {
+  for (const Range pages : ranges) machine_.revert(pages);
+  for (const Range pages : ranges)
+    for_each_chunk(pages, [&](std::uint64_t index) {
+      if (chunks_[index] == Chunk::writable && written(chunk_at(index)).empty()) set_chunk(index, Chunk::readable);
+    });
+}
+
+void Pager::shed() {
+  const std::vector<Range> ranges = written(everything_);
+  if (pages_in(ranges) <= most_pages_when_idle) return;
+  give_up(ranges);
+  charge_.settle_memory(0);
+}
+
+SavedMemory Pager::save(const RangeMap<bool>& wiped) const {
+  RangeMap<bool> candidates;
+  for (const Pages::Extent& extent : saved_->pages->extents()) candidates.set(extent.range, true);
+  for (const Range range : written(everything_)) candidates.set(range, true);
+  wiped.for_each(everything_, [&](Range range, bool is_wiped) {
+    if (is_wiped) candidates.set(range, false);
+  });
+
+  std::vector<Range> content;
+  candidates.for_each(everything_, [&](Range range, bool is_candidate) {
+    if (!is_candidate) return;
+    for_each_page(range, [&](Range page) {
+      if (!is_zero(machine_.readable(page))) append_range(content, page);
+    });
+  });
+
+  std::vector<Pages::Piece> pieces;
+  for (const Range range : content) {
+    GuestAddress next = range.begin;
+    for_each_span(range, [&](std::span<const std::byte> bytes) {
+      pieces.push_back({next, bytes});
+      next = next + bytes.size();
+    });
+  }
+  return {std::make_shared<const Pages>(std::move(pieces)), protections_};
+}
+
+}  // namespace mayfly::core
