@@ -5,3 +5,30 @@ target_include_directories(mayfly_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include
 target_link_libraries(mayfly_objects PUBLIC mayfly_host_settings Threads::Threads)
 
 add_subdirectory(base)
+add_subdirectory(vm)
+add_subdirectory(memory)
+add_subdirectory(image)
+add_subdirectory(syscall)
+add_subdirectory(call)
+add_subdirectory(api)
+
+foreach(kind IN ITEMS STATIC SHARED)
+  string(TOLOWER mayfly_${kind} library)
+  add_library(${library} ${kind} $<TARGET_OBJECTS:mayfly_objects> $<TARGET_OBJECTS:mayfly_embedded>)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME mayfly LINKER_LANGUAGE CXX)
+  target_compile_features(${library} PUBLIC cxx_std_23)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/guest/abi>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:mayfly_host_settings>)
+endforeach()
+set_target_properties(mayfly_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# Its threads last as long as the process, so its code must too.
+target_link_options(mayfly_shared PRIVATE LINKER:-z,nodelete)
+add_library(mayfly::mayfly ALIAS mayfly_shared)
+add_library(mayfly::static ALIAS mayfly_static)
+
+# For the project's own programs, which may reach the library's insides.
+add_library(mayfly_internal INTERFACE)
+target_include_directories(mayfly_internal INTERFACE .)
+target_link_libraries(mayfly_internal INTERFACE mayfly_static mayfly_host_settings)

@@ -6,7 +6,7 @@ set(MAYFLY_BACKENDS kvm)
 add_library(mayfly_test_support STATIC support/main.cpp)
 target_include_directories(mayfly_test_support PUBLIC .)
 target_compile_definitions(mayfly_test_support PUBLIC MAYFLY_BUILD_DIR="${PROJECT_BINARY_DIR}")
-target_link_libraries(mayfly_test_support PUBLIC mayfly_objects Catch2::Catch2 rapidcheck)
+target_link_libraries(mayfly_test_support PUBLIC mayfly_internal Catch2::Catch2 rapidcheck)
 
 # mayfly_test_on_each_backend(NAME COMMAND...) adds the tests NAME:kvm and so on, each labelled with its backend.
 function(mayfly_test_on_each_backend name)
@@ -21,7 +21,9 @@ endfunction()
 function(mayfly_add_tests name)
   add_executable(${name}_tests ${ARGN})
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
-  target_link_libraries(${name}_tests PRIVATE mayfly_objects mayfly_test_support)
+  target_link_libraries(${name}_tests PRIVATE mayfly_test_support)
   target_compile_options(${name}_tests PRIVATE -O0)  # Catch2's macros take long to optimise
   mayfly_test_on_each_backend(${name} ${name}_tests)
 endfunction()
+
+add_subdirectory(core)

@@ -18,15 +18,15 @@
 namespace mayfly::detail {
 
 /// A value that is borrowed for the length of a call.
-using Argument = std::variant<bool, std::int64_t, std::uint64_t, double, std::string_view, std::span<const std::byte>,
-                              std::span<std::byte>>;
+using Argument = std::variant<bool, std::int64_t, std::uint64_t, double, std::nullptr_t, std::string_view,
+                              std::span<const std::byte>, std::span<std::byte>>;
 
 /// A value that was copied out of a guest, or that a host function returned.
 using Value =
     std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string, std::vector<std::byte>>;
 
 template <class T>
-concept Text = std::convertible_to<const T&, std::string_view>;
+concept Text = std::convertible_to<const T&, std::string_view> || std::is_null_pointer_v<T>;
 
 template <class T>
 concept ByteRange = std::ranges::contiguous_range<T> && std::ranges::sized_range<T> && !Text<T> &&
@@ -38,10 +38,10 @@ concept MutableSpan = ByteRange<T> && std::same_as<T, std::span<typename T::elem
                       !std::is_const_v<typename T::element_type>;
 
 template <class T>
-using Widened = std::conditional_t<
-    std::same_as<T, bool>, bool,
-    std::conditional_t<std::floating_point<T>, double,
-                       std::conditional_t<std::signed_integral<T>, std::int64_t, std::uint64_t>>>;
+using Widened =
+    std::conditional_t<std::same_as<T, bool>, bool,
+                       std::conditional_t<std::floating_point<T>, double,
+                                          std::conditional_t<std::signed_integral<T>, std::int64_t, std::uint64_t>>>;
 
 template <class T>
 consteval mayfly_type type_of() {
@@ -71,8 +71,9 @@ Argument to_argument(const T& value) {
     return std::span<std::byte>(std::as_writable_bytes(value));
   } else if constexpr (type == MAYFLY_TYPE_BYTES) {
     return std::span<const std::byte>(std::as_bytes(std::span(value)));
-  } else if constexpr (std::is_pointer_v<T>) {
-    return value ? std::string_view(value) : std::string_view();
+  } else if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
+    const char* text = value;
+    return text ? Argument(std::string_view(text)) : Argument(nullptr);
   } else if constexpr (type == MAYFLY_TYPE_STRING) {
     return std::string_view(value);
   } else {

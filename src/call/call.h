@@ -1,28 +1,75 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
 
-#include "image/image.h"
-#include "memory/guest_memory.h"
-#include "syscall/virtual_process.h"
+#include "base/interrupt.h"
+#include "call/deadline.h"
+#include "call/program.h"
+#include "call/shell.h"
+#include "mailbox.h"
 
 namespace mayfly::core {
 
+class Call;
+using CallBody = std::function<void(Call&)>;
+
 /// One call in progress. Its body places the arguments, runs the function and copies the results out.
-/// Anything that the body throws fails the call, and resets the guest.
+/// Anything that the body throws fails the call.
 class Call {
  public:
+  Call(const Program& program, Shell& shell, const CallOptions& options, const Deadline& deadline);
+
+  /// Runs the body under the call's limits. A Failure comes out with the guest's whereabouts and output added.
+  void perform(const CallBody& body);
+
   /// Zeroed guest memory, aligned to 64 bytes, that lasts until the call ends. Small pieces cost next to nothing.
   GuestAddress reserve(std::size_t size);
+  /// Frees all that was reserved, for a guest that will not be reset.
+  void release_reserved();
 
+  /// Runs a newly loaded guest from its entry point until it is ready for calls.
+  void start_up();
   /// Runs `function(frame)` in the guest, and serves its hypercalls, until it returns.
   void run(const Record& function, GuestAddress frame);
 
-  /// Whether the guest's state is still that of its snapshot.
-  bool is_first() const;
+  /// The guest as it will be after this call.
+  SavedGuest save();
 
-  GuestMemory& memory();
-  VirtualProcess& process();
+  /// For after the embedder's code has run: fails if that forked, and this is the child.
+  void require_guest() const;
+
+  /// Whether this is the first call since the guest was reset.
+  bool is_first() const { return is_first_; }
+  /// Whether the guest has run at all in this call.
+  bool has_entered() const { return tag_ != 0; }
+
+  const Program& program() const { return program_; }
+  const CallOptions& options() const { return options_; }
+  GuestMemory& memory() { return shell_.memory(); }
+  VirtualProcess& process() { return shell_.process(); }
+
+ private:
+  void run_until_parked(GuestAddress entry, GuestAddress frame);
+  bool serve_hypercall();
+  std::optional<Registers> whereabouts();
+  void explain(Error& error);
+  std::string finish();
+
+  const Program& program_;
+  Shell& shell_;
+  const CallOptions& options_;
+  const Deadline& deadline_;
+  const bool is_first_;
+  Interrupt interrupt_;
+
+  std::uint64_t tag_ = 0;
+  std::optional<Exit::Kind> last_exit_;  // none while the guest is parked
+  mayfly_hypercall hypercall_{};
+  std::size_t mailbox_bytes_reserved_ = 0;
+  std::vector<Range> pages_reserved_;
 };
 
 }  // namespace mayfly::core

@@ -1,0 +1,1 @@
+target_sources(mayfly_objects PRIVATE mayfly.cpp)

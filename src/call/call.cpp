@@ -1,0 +1,148 @@
+#include "call/call.h"
+
+#include <array>
+
+#include "base/counters.h"
+#include "call/diagnosis.h"
+#include "call/guest_clock.h"
+#include "call/typed_call.h"
+#include "call/watchdog.h"
+#include "image/backtrace.h"
+
+namespace mayfly::core {
+namespace {
+
+static_assert(sizeof(mayfly_mailbox) == page_size && offsetof(mayfly_mailbox, arguments) % 64 == 0);
+
+constexpr GuestAddress mailbox{MAYFLY_MAILBOX};
+constexpr GuestAddress mailbox_call = mailbox + offsetof(mayfly_mailbox, call);
+constexpr GuestAddress mailbox_clock = mailbox + offsetof(mayfly_mailbox, clock);
+constexpr GuestAddress mailbox_hypercall = mailbox + offsetof(mayfly_mailbox, hypercall);
+constexpr GuestAddress mailbox_reply = mailbox + offsetof(mayfly_mailbox, reply);
+constexpr GuestAddress mailbox_arguments = mailbox + offsetof(mayfly_mailbox, arguments);
+
+}  // namespace
+
+Call::Call(const Program& program, Shell& shell, const CallOptions& options, const Deadline& deadline)
+    : program_(program), shell_(shell), options_(options), deadline_(deadline), is_first_(shell.calls() == 0) {}
+
+void Call::perform(const CallBody& body) {
+  count(&Counters::calls);
+  shell_.space().take_refusal();
+  try {
+    const Watch watch(deadline_, shell_.machine(), interrupt_);
+    body(*this);
+  } catch (const std::exception&) {
+    Error error = current_error();
+    if (error.status == Status::system_error) shell_.condemn();
+    if (error.status == Status::denied) count(&Counters::denials);
+    explain(error);
+    throw Failure(std::move(error));
+  }
+  finish();
+}
+
+void Call::start_up() { run_until_parked(GuestAddress{MAYFLY_GATE_BOOT}, program_.image().entry()); }
+
+void Call::run(const Record& function, GuestAddress frame) {
+  run_until_parked(function.address + offsetof(mayfly_record, entry), frame);
+}
+
+void Call::run_until_parked(GuestAddress entry, GuestAddress frame) {
+  Machine& machine = shell_.machine();
+  tag_ = shell_.begin_call();
+  memory().store(mailbox_call, mayfly_call{tag_, raw(entry), raw(frame)});
+  machine.restart();
+  for (;;) {
+    interrupt_.check();
+    memory().store(mailbox_clock, read_clock());
+    last_exit_.reset();
+    const Exit exit = machine.run();
+    last_exit_ = exit.kind;
+    count(&Counters::exits);
+    switch (exit.kind) {
+      case Exit::Kind::doorbell:
+        if (!serve_hypercall()) return last_exit_.reset();
+        break;
+      case Exit::Kind::exception:
+        if (exit.vector == Vector::page_fault && shell_.pager().resolve_fault(exit.address, exit.wanted)) break;
+        throw Failure(diagnose(exit, machine.registers(), program_.options().limits));
+      case Exit::Kind::stopped:
+        break;
+    }
+  }
+}
+
+/// Says whether the guest has more to do.
+bool Call::serve_hypercall() {
+  hypercall_ = memory().load<mayfly_hypercall>(mailbox_hypercall);
+  if (hypercall_.tag != tag_)
+    throw Failure(protocol_fault("the guest made a hypercall for a call that is not running"));
+  if (hypercall_.number == MAYFLY_HYPERCALL_PARK) return false;
+
+  std::int64_t result = 0;
+  if (hypercall_.number == MAYFLY_HYPERCALL_HOST) {
+    const Program::Import* import = program_.import_at(GuestAddress{hypercall_.arguments[0]});
+    if (!import) throw Failure(protocol_fault("the guest called a host function that it does not import"));
+    call_host(*this, *import, GuestAddress{hypercall_.arguments[1]});
+  } else {
+    result = process().syscall({hypercall_.number, std::to_array(hypercall_.arguments)},
+                               {memory(), shell_.space(), interrupt_, options_.context});
+  }
+  require_guest();
+  memory().store(mailbox_reply, mayfly_reply{hypercall_.serial, result});
+  return true;
+}
+
+SavedGuest Call::save() {
+  release_reserved();
+  return shell_.save();
+}
+
+void Call::require_guest() const {
+  if (!shell_.is_usable()) fail(Status::state_lost, "the host forked during the call, and the guest stayed behind");
+}
+
+GuestAddress Call::reserve(std::size_t size) {
+  if (size < sizeof(mayfly_mailbox::arguments) - mailbox_bytes_reserved_)
+    return mailbox_arguments + std::exchange(mailbox_bytes_reserved_, round_up(mailbox_bytes_reserved_ + size, 64));
+  const std::optional<Range> pages = shell_.space().map(std::max<std::size_t>(size, 1), Access::read_write);
+  if (!pages)
+    fail(Status::out_of_memory, "out of memory: an argument of {} does not fit the guest, whose limit is {}",
+         size_text(size), size_text(program_.options().limits.memory_bytes));
+  return pages_reserved_.emplace_back(*pages).begin;
+}
+
+void Call::release_reserved() {
+  for (const Range pages : std::exchange(pages_reserved_, {})) shell_.space().release(pages);
+  const Range small = Range::of(mailbox_arguments, std::exchange(mailbox_bytes_reserved_, 0));
+  std::ranges::fill(shell_.pager().writable(small), std::byte{});
+}
+
+std::optional<Registers> Call::whereabouts() {
+  if (!last_exit_ || !shell_.is_usable()) return std::nullopt;
+  if (last_exit_ != Exit::Kind::doorbell) return shell_.machine().registers();
+  Registers caller;
+  caller[Registers::rip] = hypercall_.rip - 1;
+  caller[Registers::rsp] = hypercall_.rsp;
+  caller[Registers::rbp] = hypercall_.rbp;
+  return caller;
+}
+
+void Call::explain(Error& error) {
+  if (error.status == Status::timeout) error.message = timeout_message(deadline_);
+  if (shell_.space().take_refusal()) blame_memory_limit(error, program_.options().limits);
+  if (const auto registers = whereabouts()) error.backtrace = backtrace(program_.image(), memory(), *registers);
+  if (error.fault && error.fault->address == 0 && error.fault->kind != FaultKind::null_access &&
+      !error.backtrace.empty())
+    error.fault->address = error.backtrace.front().address;
+  error.message += place_text(error.backtrace) + output_text(finish());
+}
+
+std::string Call::finish() {
+  std::string output = process().end_call();
+  if (options_.output) *options_.output = output;
+  return output;
+}
+
+}  // namespace mayfly::core

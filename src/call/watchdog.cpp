@@ -1,0 +1,113 @@
+#include "call/watchdog.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <condition_variable>
+
+#include "base/fork.h"
+#include "base/thread.h"
+
+namespace mayfly::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration shortest_period = 1ms;
+constexpr Duration longest_period = 250ms;
+constexpr Duration memory_span = 1s;  // how long a short limit keeps the period short, and any call keeps it going
+
+}  // namespace
+
+/// All of it is under the process mutex.
+class Watchdog {
+ public:
+  /// This process's. One that a child inherited has no thread, and is left alone.
+  static Watchdog& here() {
+    static Watchdog* current = nullptr;
+    if (!current || !current->birthplace_.is_here()) current = new Watchdog(current);
+    return *current;
+  }
+
+  void add(Watch& watch) {
+    watch.next_ = std::exchange(first_, &watch);
+    watch.link_ = &first_;
+    if (watch.next_) watch.next_->link_ = &watch.next_;
+
+    const Deadline& deadline = watch.deadline_;
+    const Duration period =
+        std::clamp(std::min(deadline.timeout, deadline.cpu_time / 16), shortest_period, longest_period);
+    if (period <= period_) {
+      period_ = period;
+      period_ends_ = deadline.start + memory_span;
+    }
+    if (deadline.start + period < next_look_) {
+      next_look_ = deadline.start + period;
+      look_sooner_.notify_one();
+    }
+  }
+
+  static void remove(Watch& watch) {
+    *watch.link_ = watch.next_;
+    if (watch.next_) watch.next_->link_ = watch.link_;
+  }
+
+ private:
+  explicit Watchdog(const Watchdog* inherited) : inherited_(inherited) {
+    start_background_thread("mayfly-watchdog", [this] { watch_calls(); });
+  }
+
+  [[noreturn]] void watch_calls() {
+    std::unique_lock lock(process_mutex());
+    for (;;) {
+      const Clock::time_point now = Clock::now();
+      if (now >= period_ends_) period_ = forever;
+      next_look_ = after(now, period_);
+      for (Watch* watch = first_; watch; watch = watch->next_) next_look_ = std::min(next_look_, watch->inspect(now));
+      while (Clock::now() < next_look_) look_sooner_.wait_until(lock, Clock::time_point(next_look_));
+    }
+  }
+
+  [[maybe_unused]] const Watchdog* inherited_;  // so that a leak checker finds it
+  Birthplace birthplace_;
+  Watch* first_ = nullptr;
+  Duration period_ = forever;
+  Clock::time_point period_ends_;
+  Clock::time_point next_look_ = Clock::time_point::max();
+  std::condition_variable look_sooner_;
+};
+
+Watch::Watch(const Deadline& deadline, Machine& machine, Interrupt& interrupt)
+    : deadline_(deadline), machine_(machine), interrupt_(interrupt), cancel_(deadline.stop, Cancel{*this}) {
+  pthread_getcpuclockid(pthread_self(), &thread_clock_);
+  const std::scoped_lock lock(process_mutex());
+  Watchdog::here().add(*this);
+}
+
+Watch::~Watch() {
+  const std::scoped_lock lock(process_mutex());
+  Watchdog::remove(*this);
+}
+
+void Watch::end(Status reason) {
+  interrupt_.request(reason);
+  machine_.stop();
+}
+
+Duration Watch::cpu_clock() const {
+  timespec used{};
+  clock_gettime(thread_clock_, &used);
+  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec) + machine_.remote_cpu_time();
+}
+
+Clock::time_point Watch::inspect(Clock::time_point now) {
+  const Duration cpu = cpu_clock();
+  if (!cpu_when_first_seen_) cpu_when_first_seen_ = cpu;
+  const Duration cpu_left = deadline_.cpu_time - std::max(cpu - *cpu_when_first_seen_, Duration());
+  if (now < deadline_.end() && cpu_left > Duration())
+    return std::min(deadline_.end(), after(now, std::max(cpu_left, shortest_period)));
+  end(Status::timeout);
+  return Clock::time_point::max();
+}
+
+}  // namespace mayfly::core

@@ -1,0 +1,10 @@
+set(guests values)
+foreach(guest IN LISTS guests)
+  mayfly_add_guest(${guest} guests/${guest}.c)
+endforeach()
+mayfly_add_guest(values_pie guests/values.c)
+set_target_properties(guest_values_pie PROPERTIES POSITION_INDEPENDENT_CODE ON LINK_OPTIONS -static-pie)
+
+mayfly_add_tests(core calls_test.cpp)
+list(TRANSFORM guests PREPEND guest_)
+add_dependencies(core_tests ${guests} guest_values_pie)
