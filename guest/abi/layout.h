@@ -38,6 +38,7 @@
 #define MAYFLY_KVM_REPORT (MAYFLY_KVM_GDT + 0x300)  // the instruction that reports an exception
 #define MAYFLY_KVM_STACK (MAYFLY_KVM_GDT + 0x1000)
 #define MAYFLY_KVM_END (MAYFLY_KVM_GDT + 0x2000)
+#define MAYFLY_KVM_BARE_LOOP (MAYFLY_GATE_BACKEND + 0x100)  // in the gate: the yardstick for the cost of an exit
 #define MAYFLY_KVM_PORT 0x10
 
 // The selectors are Linux's, so that a guest sees the same ones on every backend.

@@ -17,6 +17,11 @@ syscall_entry:
     mov rcx, [hypercall.rip]
     jmp linux_syscall
 
+    at_address MAYFLY_KVM_BARE_LOOP
+bare_loop:
+    DOORBELL
+    jmp bare_loop
+
     clean_state
 
 ; Each descriptor is marked as accessed, because the page is read-only. There is no 32-bit code segment.

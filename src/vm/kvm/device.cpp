@@ -77,4 +77,12 @@ std::string Device::summary() const {
   return formatted("KVM on {}{}", extensions, is_virtual_machine() ? ", nested in a VM" : " hardware");
 }
 
+void add_slot(const Descriptor& vm, std::uint32_t number, std::uint64_t physical_address, std::span<std::byte> memory) {
+  const kvm_userspace_memory_region slot{.slot = number,
+                                         .guest_phys_addr = physical_address,
+                                         .memory_size = memory.size(),
+                                         .userspace_addr = reinterpret_cast<std::uintptr_t>(memory.data())};
+  check(ioctl(vm.get(), KVM_SET_USER_MEMORY_REGION, &slot), "give a VM memory");
+}
+
 }  // namespace mayfly::core::kvm

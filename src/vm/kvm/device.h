@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "base/descriptor.h"
@@ -38,5 +39,8 @@ class Device {
     std::array<kvm_cpuid_entry2, 256> entries{};
   } cpuid_;
 };
+
+/// Makes host memory a VM's physical memory.
+void add_slot(const Descriptor& vm, std::uint32_t number, std::uint64_t physical_address, std::span<std::byte> memory);
 
 }  // namespace mayfly::core::kvm

@@ -1,6 +1,5 @@
 #include "vm/kvm/kvm_machine.h"
 
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -35,7 +34,7 @@ class KvmMachine final : public Machine {
         has_slot_(capacity / slot_size_ + 1),
         vm_(Device::get().create_vm()),
         vcpu_(vm_, PageTables::root()) {
-    add_slot(0, 0, tables_.physical_memory());
+    add_slot(vm_, 0, 0, tables_.physical_memory());
   }
 
   void load(std::shared_ptr<const Pages> pages) override {
@@ -107,19 +106,11 @@ class KvmMachine final : public Machine {
  private:
   std::span<std::byte> view(Range range) const { return memory_.bytes().subspan(raw(range.begin), range.size()); }
 
-  void add_slot(std::uint32_t number, std::uint64_t physical_address, std::span<std::byte> memory) {
-    const kvm_userspace_memory_region slot{.slot = number,
-                                           .guest_phys_addr = physical_address,
-                                           .memory_size = memory.size(),
-                                           .userspace_addr = reinterpret_cast<std::uintptr_t>(memory.data())};
-    check(ioctl(vm_.get(), KVM_SET_USER_MEMORY_REGION, &slot), "give a VM memory");
-  }
-
   void ensure_slot(GuestAddress address) {
     const std::uint64_t index = raw(address) / slot_size_;
     if (has_slot_[index]) return;
     const auto rest = memory_.bytes().subspan(index * slot_size_);
-    add_slot(index + 1, memory_base + index * slot_size_, rest.first(std::min(rest.size(), slot_size_)));
+    add_slot(vm_, index + 1, memory_base + index * slot_size_, rest.first(std::min(rest.size(), slot_size_)));
     has_slot_[index] = true;
   }
 

@@ -32,7 +32,6 @@ Vcpu::Vcpu(const Descriptor& vm, std::uint64_t page_table_root)
     : file_(check(ioctl(vm.get(), KVM_CREATE_VCPU, 0), "create a vCPU")),
       run_area_(Device::get().run_area_size(), PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), "a vCPU") {
   run_area_.keep_from_children();
-  area().kvm_valid_regs = KVM_SYNC_X86_REGS;
   control(KVM_SET_CPUID2, Device::get().cpuid(), "set a vCPU's features");
   set_up_long_mode(page_table_root);
   set_up_syscall();
@@ -107,12 +106,15 @@ std::uint64_t Vcpu::fault_address() const {
 
 const kvm_run& Vcpu::run() {
   const Kicker::Target target(kicker_);
+  area().kvm_valid_regs = KVM_SYNC_X86_REGS;
   if (ioctl(file_.get(), KVM_RUN, 0) < 0) {
     if (errno != EINTR && errno != EAGAIN) fail_system("run a vCPU");
     area().exit_reason = KVM_EXIT_INTR;
   }
   return area();
 }
+
+void Vcpu::run_bare() const { control(KVM_RUN, nullptr, "run a vCPU"); }
 
 // The flag covers a thread that has yet to enter the guest, and the kick one that already has.
 void Vcpu::stop() {

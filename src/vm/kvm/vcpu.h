@@ -16,6 +16,8 @@ class Vcpu {
 
   /// Runs until the next exit, and gives KVM's account of it. After a stop, the reason is KVM_EXIT_INTR.
   const kvm_run& run();
+  /// KVM_RUN and nothing else.
+  void run_bare() const;
 
   /// From any thread. Lasts until `withdraw_stop`.
   void stop();
