@@ -10,9 +10,13 @@ set(MAYFLY_SANITIZE "" CACHE STRING "Sanitizers for host code, as -fsanitize tak
 include(GNUInstallDirs)
 include(cmake/Settings.cmake)
 include(cmake/Guests.cmake)
+include(cmake/Annotated.cmake)
 
 add_subdirectory(guest)
 add_subdirectory(src)
+if(MAYFLY_COMPILER)
+  add_subdirectory(compiler)
+endif()
 if(MAYFLY_TESTS)
   enable_testing()
   add_subdirectory(test)

@@ -11,6 +11,7 @@ add_subdirectory(image)
 add_subdirectory(syscall)
 add_subdirectory(call)
 add_subdirectory(api)
+add_subdirectory(annotation)
 
 foreach(kind IN ITEMS STATIC SHARED)
   string(TOLOWER mayfly_${kind} library)
