@@ -35,11 +35,9 @@ struct stat status_of(int host_descriptor) {
 }
 
 OpenFile::OpenFile(Descriptor descriptor, Manner manner, int flags)
-    : origin_(Origin::opened),
-      manner_(manner),
-      flags_(flags),
-      host_(descriptor.get()),
-      owned_(std::make_shared<Descriptor>(std::move(descriptor))) {}
+    : origin_(Origin::opened), manner_(manner), flags_(flags) {
+  own(std::move(descriptor));
+}
 
 OpenFile::OpenFile(Origin origin, int host_descriptor) : origin_(origin), borrowed_(host_descriptor) {
   if (origin == Origin::withheld) flags_ = host_descriptor == STDIN_FILENO ? O_RDONLY : O_WRONLY;
@@ -59,7 +57,7 @@ OpenFile::Manner OpenFile::manner() {
 
 int OpenFile::flags() {
   prepare();
-  return flags_;
+  return (flags_ & ~O_NONBLOCK) | chosen_blocking_.value_or(flags_ & O_NONBLOCK);
 }
 
 void OpenFile::set_flags(int flags) {
@@ -67,9 +65,14 @@ void OpenFile::set_flags(int flags) {
   if ((flags ^ flags_) & O_APPEND) {
     if (is_borrowed()) forbid("changing the flags of one of the host's descriptors");
     must(fcntl(host_, F_SETFL, (flags & O_APPEND) | O_NONBLOCK));
+    flags_ ^= O_APPEND;
   }
-  constexpr int settable = O_APPEND | O_NONBLOCK;
-  flags_ = (flags_ & ~settable) | (flags & settable);
+  chosen_blocking_ = flags & O_NONBLOCK;
+}
+
+void OpenFile::own(Descriptor descriptor) {
+  owned_ = std::make_shared<Owned>(Owned{std::move(descriptor), Charge({.descriptors = 1})});
+  host_ = owned_->descriptor.get();
 }
 
 void OpenFile::prepare() {
@@ -78,11 +81,10 @@ void OpenFile::prepare() {
     prepare_borrowed();
     return;
   }
-  Descriptor own = reopen(owned_->get(), flags_);
-  must(own.get());
-  if (saved_offset_ > 0) must(lseek(own.get(), saved_offset_, SEEK_SET));
-  host_ = own.get();
-  owned_ = std::make_shared<Descriptor>(std::move(own));
+  Descriptor again = reopen(owned_->descriptor.get(), flags_);
+  must(again.get());
+  if (saved_offset_ > 0) must(lseek(again.get(), saved_offset_, SEEK_SET));
+  own(std::move(again));
 }
 
 void OpenFile::prepare_borrowed() {
@@ -96,10 +98,9 @@ void OpenFile::prepare_borrowed() {
   if (S_ISSOCK(status.st_mode)) manner_ = Manner::socket;
   if (!S_ISFIFO(status.st_mode) && !is_device(status, UNIX98_PTY_SLAVE_MAJOR)) return;
   // Opening a pipe or a terminal again gives flags of our own. That fails if another user made it.
-  if (Descriptor own = reopen(borrowed_, flags_)) {
-    host_ = own.get();
+  if (Descriptor again = reopen(borrowed_, flags_)) {
+    own(std::move(again));
     manner_ = Manner::stream;
-    owned_ = std::make_shared<Descriptor>(std::move(own));
   }
 }
 
@@ -113,8 +114,9 @@ std::shared_ptr<OpenFile> OpenFile::saved() {
 }
 
 std::shared_ptr<OpenFile> OpenFile::cloned() const {
-  if (is_borrowed()) return std::make_shared<OpenFile>(origin_, borrowed_);
-  auto copy = std::make_shared<OpenFile>(Origin::restored, -1);
+  auto copy = std::make_shared<OpenFile>(is_borrowed() ? origin_ : Origin::restored, borrowed_);
+  copy->chosen_blocking_ = chosen_blocking_;
+  if (is_borrowed()) return copy;
   copy->flags_ = flags_;
   copy->saved_offset_ = saved_offset_;
   copy->owned_ = owned_;

@@ -5,9 +5,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/budget.h"
 #include "base/descriptor.h"
 
 namespace mayfly::core::sys {
@@ -71,16 +73,23 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   bool bound = false;
 
  private:
+  struct Owned {
+    Descriptor descriptor;
+    Charge charge;
+  };
+
+  void own(Descriptor descriptor);
   void prepare();
   void prepare_borrowed();
 
   Origin origin_;
   Manner manner_ = Manner::stored;
   int flags_ = 0;
-  int host_ = -1;  // until prepared
+  std::optional<int> chosen_blocking_;  // O_NONBLOCK or 0, once the guest has set it
+  int host_ = -1;                       // until prepared
   int borrowed_ = -1;
   off_t saved_offset_ = 0;
-  std::shared_ptr<const Descriptor> owned_;
+  std::shared_ptr<const Owned> owned_;
   std::vector<std::weak_ptr<OpenFile>> watchers_;
 };
 
