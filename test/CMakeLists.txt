@@ -27,3 +27,4 @@ function(mayfly_add_tests name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(syscall)
