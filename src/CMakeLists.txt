@@ -33,3 +33,5 @@ add_library(mayfly::static ALIAS mayfly_static)
 add_library(mayfly_internal INTERFACE)
 target_include_directories(mayfly_internal INTERFACE .)
 target_link_libraries(mayfly_internal INTERFACE mayfly_static mayfly_host_settings)
+
+add_subdirectory(cli)

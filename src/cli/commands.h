@@ -1,0 +1,30 @@
+// Each command is one file. This header spares those files CLI11's, which is slow to compile.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <mayfly/options.hpp>
+
+namespace mayfly::cli {
+
+/// The exit status when Mayfly itself fails, as for env(1) and timeout(1).
+inline constexpr int own_failure = 125;
+
+struct RunArguments {
+  std::vector<std::string> command;  // the file, then its arguments
+  std::vector<std::string> rules;
+  std::vector<std::string> environment;
+  std::optional<std::uint32_t> timeout_ms;
+  std::size_t memory_bytes = Limits().memory_bytes;
+  bool trace = false;
+  bool learn = false;
+};
+
+// Each gives the program's exit status.
+int run(RunArguments arguments);
+
+}  // namespace mayfly::cli
