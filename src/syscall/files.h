@@ -9,6 +9,8 @@ namespace mayfly::core::sys {
 
 inline constexpr mode_t privilege_bits = S_ISUID | S_ISGID;
 
+inline bool is_device(mode_t mode) { return S_ISCHR(mode) || S_ISBLK(mode); }
+
 /// The permissions for a file that the guest creates. An empty file fills a disk too, so each counts as a block.
 inline mode_t admit_new_file(Request& request, Mode mode) {
   constexpr std::uint64_t block_size = 4096;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/failure.h"
 #include "syscall/errors.h"
 
 namespace mayfly::core::sys {
@@ -109,6 +110,11 @@ std::shared_ptr<OpenFile> OpenFile::saved() {
   if (is_borrowed() || host_ < 0) return cloned();
   if (manner_ != Manner::stored || (flags_ & O_ACCMODE) != O_RDONLY) return nullptr;
   auto copy = cloned();
+  // Opened again, or the snapshot would keep the guest's locks after the guest has closed the file.
+  Descriptor again = reopen(host_, flags_);
+  check(again.get(), "open one of the guest's files again, for its snapshot");
+  copy->own(std::move(again));
+  copy->host_ = -1;
   copy->saved_offset_ = lseek(host_, 0, SEEK_CUR);
   return copy;
 }

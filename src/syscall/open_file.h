@@ -54,10 +54,6 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
 
   Origin origin() const { return origin_; }
   bool is_borrowed() const { return origin_ >= Origin::standard; }
-  /// Which of the host's descriptors this is, if it is borrowed.
-  int borrowed_number() const { return borrowed_; }
-  /// Makes a withheld stream a standard one.
-  void release() { origin_ = Origin::standard; }
 
   /// A copy for a snapshot, or null if clones could not each have their own.
   std::shared_ptr<OpenFile> saved();

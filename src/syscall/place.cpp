@@ -3,6 +3,8 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
+
 namespace mayfly::core::sys {
 namespace {
 
@@ -49,8 +51,27 @@ Place::Place(Request& request, Directory start, const std::string& path, LastLin
   const std::string_view trimmed = std::string_view(path).substr(0, path.find_last_not_of('/') + 1);
   const std::string_view name = trimmed.substr(trimmed.rfind('/') + 1);
   ends_in_dot_ = name.empty() || name == "." || name == "..";
-  real_ = resolve(start_of(request, start, path), path, last);
+  std::string first = start_of(request, start, path);
+  if (find_as_written(first, path)) return;
+  root_ = real_ = resolve(std::move(first), path, last);
   forbid_kernel_paths(real_);
+}
+
+// Most paths are real as they stand, and lie under a rule. The kernel confirms that without a syscall for each name.
+bool Place::find_as_written(const std::string& start, const std::string& path) {
+  real_ = path.starts_with('/') ? path : start + (start == "/" ? "" : "/") + path;
+  if (ends_in_dot_ || ends_in_slash_ || real_.contains("//") || real_.contains("/./") || real_.contains("/../")) {
+    return false;
+  }
+  const std::vector<Rule>& rules = request_.process.charter.rules;
+  const Rule needed{Verb::read, real_};
+  const auto rule = std::ranges::find_if(rules, [&](const Rule& candidate) { return candidate.covers(needed); });
+  if (rule == rules.end()) return false;
+  forbid_kernel_paths(real_);
+  root_ = rule->verb == Verb::all ? real_ : rule->subject;
+  if (look().file || look().error == ENOENT) return true;
+  sighting_.reset();
+  return false;
 }
 
 std::string Place::resolve(std::string start, const std::string& path, LastLink last) const {
@@ -86,11 +107,11 @@ Place& Place::authorize(Right right) {
     throw Denial("only a rule for a path in /dev/shm reaches the memory that processes share there");
   }
   root_ = !granted.empty() && is_within(real_, granted) ? granted : real_;
-  return *this;
+  return exempt();
 }
 
 Place& Place::exempt() {
-  root_ = real_;
+  authorized_ = true;
   return *this;
 }
 
@@ -106,17 +127,30 @@ Descriptor Place::open_confined(const std::string& real_path, int flags) const {
   return file;
 }
 
-Descriptor Place::find() const {
-  return open_confined(real_, (last_ == LastLink::keep ? O_NOFOLLOW : 0) | (ends_in_slash_ ? O_DIRECTORY : 0));
+Place::Sighting& Place::look() {
+  if (sighting_) return *sighting_;
+  const int flags = (last_ == LastLink::keep ? O_NOFOLLOW : 0) | (ends_in_slash_ ? O_DIRECTORY : 0);
+  return sighting_.emplace(Sighting{open_confined(real_, flags), errno});
 }
 
-Descriptor Place::file() const {
+mode_t Place::type() { return look().file ? status_of(look().file.get()).st_mode & S_IFMT : 0; }
+
+Descriptor Place::find() {
+  require(authorized_, EACCES);
+  Sighting taken = std::move(look());
+  sighting_.reset();
+  errno = taken.error;
+  return std::move(taken.file);
+}
+
+Descriptor Place::file() {
   Descriptor found = find();
   must(found.get());
   return found;
 }
 
 DirectoryEntry Place::entry() const {
+  require(authorized_, EACCES);
   // No syscall follows a link in an entry's own name, and each refuses a dot with its own error.
   DirectoryEntry entry{open_confined(ends_in_dot_ ? real_ : parent_of(real_), O_DIRECTORY), "."};
   must(entry.directory.get());

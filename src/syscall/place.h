@@ -6,6 +6,7 @@
 // What comes back is an O_PATH descriptor, which opens no device. Handlers look at it, and then act on that very file.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/descriptor.h"
@@ -34,22 +35,34 @@ class Place {
 
   const std::string& path() const { return real_; }
 
+  /// The type of what is there, or 0. It needs no right, so it may only choose which right to ask for.
+  mode_t type();
+
   /// The file, or an empty Descriptor and errno.
-  Descriptor find() const;
-  Descriptor file() const;
+  Descriptor find();
+  Descriptor file();
   DirectoryEntry entry() const;
 
  private:
+  struct Sighting {
+    Descriptor file;
+    int error;  // if there is none
+  };
+
   Descriptor open_confined(const std::string& real_path, int flags) const;
+  Sighting& look();
+  bool find_as_written(const std::string& start, const std::string& path);
   bool leads_into_view() const;
   std::string resolve(std::string start, const std::string& path, LastLink last) const;
 
   Request& request_;
   std::string real_;
-  std::string root_;  // what the kernel confines lookups to; empty until authorized
+  std::string root_;                  // what the kernel confines lookups to
+  std::optional<Sighting> sighting_;  // kept from an earlier look
   LastLink last_;
   bool ends_in_dot_;
   bool ends_in_slash_;
+  bool authorized_ = false;
 };
 
 /// The real path of an open file, as it is now.

@@ -101,7 +101,8 @@ Reply receive(Request& request, OpenFile& file, const Buffers& into, const Trans
   require(transfer.offset.value_or(0) >= 0, EINVAL);
   if (file.origin() == OpenFile::Origin::withheld) {
     request.authorize({Rule::Verb::stdio});
-    file.release();
+    OpenFile input(OpenFile::Origin::standard, STDIN_FILENO);  // for this syscall alone
+    return receive(request, input, into, transfer);
   }
   // Unlike recv, a read of no bytes returns at once.
   const bool by_message = file.manner() == Manner::socket && !transfer.offset && (into.size() != 0 || transfer.message);

@@ -25,11 +25,12 @@ std::shared_ptr<const SavedProcess> VirtualProcess::initial(const Policy& policy
     fail(Status::bad_argument, "the policy's denial_errno is {}, which is not an error number", policy.denial_errno);
   }
   auto charter = std::make_shared<sys::Charter>(sys::Charter{policy, limits});
+  charter->policy.max_descriptors = std::min(policy.max_descriptors, most_descriptors);
   for (const std::string& text : policy.allow) charter->rules.push_back(sys::Rule::parse(text));
 
   using enum sys::OpenFile::Origin;
   const auto gives_stdio = [](const sys::Rule& rule) { return rule.covers({sys::Rule::Verb::stdio}); };
-  sys::FileTable files(std::min(policy.max_descriptors, most_descriptors),
+  sys::FileTable files(charter->policy.max_descriptors,
                        std::ranges::any_of(charter->rules, gives_stdio) ? standard : withheld);
   std::error_code removed;
   sys::Inheritance inheritance{.working_directory = std::filesystem::current_path(removed)};

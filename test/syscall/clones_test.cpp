@@ -75,6 +75,17 @@ TEST_CASE("a file open for reading has an offset in each clone, which its duplic
   CHECK(value_of(clone.call<std::string>("read_some", duplicate, 2)) == "ef");
 }
 
+TEST_CASE("a snapshot does not keep a lock after the guest has closed the file") {
+  const Scratch scratch;
+  const std::string path = scratch.add("file", "text");
+  const Puppet guest(probing({"read:" + path}));
+  const long file = guest(SYS_open, path, O_RDONLY);
+  const Snapshot snapshot = value_of(guest.instance.snapshot());
+  CHECK(guest(SYS_flock, file, LOCK_EX) == 0);
+  guest(SYS_close, file);
+  CHECK(fresh(snapshot, SYS_flock, file, LOCK_EX | LOCK_NB) == 0);
+}
+
 TEST_CASE("any other open descriptor makes a snapshot fail") {
   const Scratch scratch;
   const Puppet guest(probing({"all"}));

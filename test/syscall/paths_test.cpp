@@ -190,6 +190,7 @@ TEST_CASE_METHOD(Site, "no rule reaches devices, shared memory or privilege") {
   CHECK(guest(SYS_open, "/dev/urandom", O_WRONLY) == denied);
   CHECK(guest(SYS_open, "/dev/shm/mayfly-test", O_RDONLY) == denied);
   CHECK(guest(SYS_mknod, *this / "device", S_IFCHR | 0600, makedev(1, 3)) == -EPERM);
+  CHECK(guest(SYS_flock, guest(SYS_open, "/dev/null", O_RDONLY), LOCK_SH) == denied);
   CHECK(guest(SYS_fchown, guest(SYS_open, "/dev/null", O_WRONLY), -1, -1) == -EPERM);
 
   const std::string program = *this / "program";

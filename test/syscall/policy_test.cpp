@@ -93,6 +93,17 @@ TEST_CASE("a callback decides on the real path, for one syscall at a time") {
   CHECK(asked == std::vector{"read:" + open, "read:" + secret, "read:" + open});
 }
 
+TEST_CASE("a callback that allows one read of standard input allows no second") {
+  const HostPipe pipe;
+  const Redirection input(STDIN_FILENO, pipe.reader);
+  REQUIRE(write(pipe.writer.get(), "ab", 2) == 2);
+  Policy policy = probing();
+  int asked = 0;
+  policy.decide = [&](const SyscallRequest&, std::string_view rule) { return rule == "stdio" && ++asked == 1; };
+  const Puppet guest(policy);
+  CHECK(value_of(guest.instance.call<long>("repeat", 2, SYS_read, 0, guest.buffer(), 1)) == 1);
+}
+
 TEST_CASE("a callback emulates syscalls, with checked access to the guest's memory") {
   Policy policy = probing();
   policy.emulate = [](const SyscallRequest& request) -> std::optional<std::int64_t> {

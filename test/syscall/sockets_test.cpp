@@ -1,8 +1,7 @@
 #include <sys/un.h>
 
-#include <cstring>
-
 #include "syscall/puppet.h"
+#include "syscall/rules.h"
 
 namespace mayfly::test {
 namespace {
@@ -35,6 +34,16 @@ TEST_CASE("a connect rule reaches its own host and port, and no other") {
   const long socket = strict(SYS_socket, AF_INET, SOCK_STREAM);
   error_of(strict.attempt(SYS_connect, socket, other.address, sizeof other.address), Status::denied,
            "\"connect:" + other.text() + "\" would allow");
+}
+
+TEST_CASE("a rule names a host by either kind of address") {
+  using core::sys::Rule;
+  const Rule local = Rule::parse("connect:127.0.0.1:80");
+  for (const char* text : {"connect:[::ffff:127.0.0.1]:80", "connect:*:80", "connect:127.0.0.1:*", "all"}) {
+    CHECK(Rule::parse(text).covers(local));
+  }
+  CHECK_FALSE(Rule::parse("connect:[::1]:80").covers(local));
+  CHECK(Rule::parse("2x:listen:[0::1]:*").text() == "2x:listen:[::1]:*");
 }
 
 TEST_CASE("each datagram's address needs the rule") {

@@ -2,7 +2,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 
-#include "syscall/row.h"
+#include "syscall/files.h"
 
 namespace mayfly::core::sys {
 namespace {
@@ -59,6 +59,7 @@ Reply sys_eventfd(Request& request, Flags count) { return sys_eventfd2(request, 
 template <class Attempt>
 Reply take_lock(Request& request, OpenFile& file, bool waits, Attempt attempt) {
   if (file.is_borrowed()) forbid("locking one of the host's descriptors");
+  if (is_device(status_of(file.host()).st_mode)) forbid("locking a device");
   return waits ? request.retry(-EAGAIN, [&] { return reply(attempt()); }) : reply(attempt());
 }
 
@@ -156,7 +157,7 @@ constexpr Row rows[] = {
     row<sys_fcntl>(SYS_fcntl, Right::none,
                    "Duplicates, flags and record locks; other commands give `EINVAL`. Every lock belongs to the open "
                    "file, as with `F_OFD_SETLK`."),
-    row<sys_flock>(SYS_flock, Right::none, "Not on a standard or lent descriptor."),
+    row<sys_flock>(SYS_flock, Right::none, "Not on a device, or on a standard or lent descriptor."),
     row<sys_ioctl>(SYS_ioctl, Right::none,
                    "`TCGETS`, `TIOCGWINSZ`, `FIONREAD`, `FIONBIO`, `FIOCLEX` and `FIONCLEX`; others give `ENOTTY`."),
 };

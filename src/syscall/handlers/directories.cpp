@@ -40,16 +40,10 @@ Reply sys_fchdir(Request& request, int descriptor) {
   return enter(request, Directory{descriptor}, ".");
 }
 
-/// The type of what is there, or 0. It only chooses which right to ask for.
-mode_t type_at(Place place) {
-  const Descriptor found = place.exempt().find();
-  return found ? status_of(found.get()).st_mode & S_IFMT : 0;
-}
-
 Reply sys_mkdirat(Request& request, Directory start, Path path, Mode mode) {
   Place place(request, start, path, LastLink::keep);
   // `mkdir -p` tries each directory on the way to the one that it may make.
-  if (type_at(place) != 0) {
+  if (place.type() != 0) {
     place.authorize(Right::stat);
     return -EEXIST;
   }
@@ -68,7 +62,7 @@ Reply sys_unlinkat(Request& request, Directory start, Path path, Flags flags) {
   require((flags & ~AT_REMOVEDIR) == 0, EINVAL);
   Place place(request, start, path, LastLink::keep);
   // A rule that names a link grants its target, so the rule for removing one is that of its directory.
-  const DirectoryEntry entry = place.authorize(type_at(place) == S_IFLNK ? Right::arrange : Right::write).entry();
+  const DirectoryEntry entry = place.authorize(place.type() == S_IFLNK ? Right::arrange : Right::write).entry();
   return reply(unlinkat(entry.directory.get(), entry.name.c_str(), static_cast<int>(flags)));
 }
 

@@ -32,8 +32,6 @@ constexpr Device devices[] = {
 
 bool writes(int flags) { return (flags & O_ACCMODE) != O_RDONLY || (flags & (O_TRUNC | O_CREAT)); }
 
-bool is_device(const struct stat& status) { return S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode); }
-
 void forbid_other_devices(const struct stat& status, int flags) {
   const auto matches = [&](const Device& device) {
     return status.st_rdev == makedev(MEM_MAJOR, device.minor) && (device.writable || !writes(flags));
@@ -65,7 +63,7 @@ Reply open_found(Request& request, Descriptor found, int flags, Mode mode) {
   require((flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL), EEXIST);
   require(!S_ISLNK(status.st_mode), ELOOP);
   require((flags & O_CREAT) == 0 || !S_ISDIR(status.st_mode), EISDIR);
-  if (is_device(status)) forbid_other_devices(status, flags);
+  if (is_device(status.st_mode)) forbid_other_devices(status, flags);
   if (writes(flags)) forbid_privileged(status.st_mode);
 
   const mode_t permissions = (flags & O_TMPFILE) == O_TMPFILE ? admit_new_file(request, mode) : 0;
@@ -82,7 +80,7 @@ Reply open_found(Request& request, Descriptor found, int flags, Mode mode) {
   return give(request, Descriptor(static_cast<int>(opened)), manner, flags);
 }
 
-Reply open_or_create(Request& request, const Place& place, int flags, Mode mode) {
+Reply open_or_create(Request& request, Place& place, int flags, Mode mode) {
   if (Descriptor found = place.find()) return open_found(request, std::move(found), flags, mode);
   if (errno != ENOENT || (flags & O_CREAT) == 0) return -errno;
   const DirectoryEntry entry = place.entry();
@@ -104,9 +102,8 @@ Reply sys_openat(Request& request, Directory start, Path path, Flags asked, Mode
   const bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
   const bool keeps_link = exclusive || ((flags & O_NOFOLLOW) && !path.ends_with('/'));
   Place place(request, start, path, keeps_link ? LastLink::keep : LastLink::follow);
-  if (parent_of(place.path()) == "/dev" && (flags & O_PATH) == 0) {
-    Descriptor found = Place(place).exempt().find();
-    if (found && is_device(status_of(found.get()))) return open_found(request, std::move(found), flags, mode);
+  if (parent_of(place.path()) == "/dev" && (flags & O_PATH) == 0 && is_device(place.type())) {
+    return open_found(request, place.exempt().file(), flags, mode);
   }
   const Right right = writes(flags) ? Right::write : Right::read;
   place.authorize(flags & O_PATH ? Right::stat : right);

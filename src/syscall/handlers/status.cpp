@@ -91,7 +91,7 @@ Descriptor file_to_change(Request& request, Directory start, Path path, Flags fl
   require((flags & ~lookup_flags) == 0, EINVAL);
   Descriptor file = file_at(request, start, path, flags);
   const mode_t mode = status_of(file.get()).st_mode;
-  if (S_ISCHR(mode) || S_ISBLK(mode) || S_ISSOCK(mode)) forbid("changing a device or a socket's file", EPERM);
+  if (is_device(mode) || S_ISSOCK(mode)) forbid("changing a device or a socket's file", EPERM);
   return file;
 }
 
