@@ -17,3 +17,7 @@ mayfly_add_guest(workload_16_mib guests/workload.c)
 target_compile_definitions(guest_workload_16_mib PRIVATE BALLAST_BYTES=0x1000000)
 mayfly_add_benchmark(library library.cpp)
 add_dependencies(library_benchmark guest_workload guest_workload_16_mib)
+
+mayfly_add_guest(syscall_steps guests/syscall_steps.cpp)
+mayfly_add_benchmark(syscalls syscalls.cpp)
+add_dependencies(syscalls_benchmark guest_syscall_steps)
