@@ -28,3 +28,5 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(syscall)
+add_subdirectory(cli)
+add_subdirectory(server)

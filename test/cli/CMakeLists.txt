@@ -1,0 +1,6 @@
+find_program(MAYFLY_BUSYBOX busybox REQUIRED)  # from busybox-static
+
+foreach(name IN ITEMS run applets)
+  mayfly_test_on_each_backend(cli_${name}
+    sh ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh $<TARGET_FILE:mayfly_cli> ${MAYFLY_BUSYBOX})
+endforeach()
