@@ -1,3 +1,9 @@
+# What a program needs in order to link this build's libmayfly.
+set(MAYFLY_CC_FLAGS)
+if(MAYFLY_SANITIZE)
+  set(MAYFLY_CC_FLAGS -fsanitize=${MAYFLY_SANITIZE} -fno-sanitize-recover=all -fsanitize-link-c++-runtime)
+endif()
+
 # mayfly_add_annotated(NAME SOURCES file... [OUTPUT file] [OPTIONS flag...] [LIBRARIES item...])
 #
 # Builds a program with the mayfly-cc of this build tree, or its mayfly-c++ if a source is C++, as the target NAME_program.
@@ -8,10 +14,7 @@ function(mayfly_add_annotated name)
   if(NOT arg_OUTPUT)
     set(arg_OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${name})
   endif()
-  set(flags -O2 ${MAYFLY_WARNINGS} ${arg_OPTIONS})
-  if(MAYFLY_SANITIZE)
-    list(APPEND flags -fsanitize=${MAYFLY_SANITIZE} -fno-sanitize-recover=all -fsanitize-link-c++-runtime)
-  endif()
+  set(flags -O2 ${MAYFLY_WARNINGS} ${MAYFLY_CC_FLAGS} ${arg_OPTIONS})
 
   # Never built: this gathers the libraries' settings, and puts the sources in the compilation database.
   set(shadow ${name}_sources)

@@ -4,6 +4,8 @@ foreach(folder bin include lib)
     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 endforeach()
 
+set(MAYFLY_LLVM_BIN ${llvm_bin} PARENT_SCOPE)
+
 # All that only mayfly-cc uses lies in one folder, which the programs find by its place relative to their own.
 set(parts ${CMAKE_INSTALL_LIBDIR}/mayfly)
 set(parts_built ${PROJECT_BINARY_DIR}/${parts})

@@ -1,1 +1,6 @@
 add_subdirectory(calculator_server)
+if(MAYFLY_COMPILER)
+  mayfly_add_annotated(aes SOURCES aes/main.c aes/encrypt.c LIBRARIES -lcrypto)
+  mayfly_add_annotated(http SOURCES http/main.c http/serve.c)
+  mayfly_add_annotated(png2pam SOURCES png/main.c png/decode.c LIBRARIES -lpng)
+endif()

@@ -133,8 +133,10 @@ void Reach::follow(const llvm::GlobalValue& reference) {
 
 void Reach::follow_native(const Symbol& symbol) {
   if (!symbol.defined || symbol.weak) named_by_native.insert(symbol.name);
-  const Object* definer = program_.host.resolution(symbol.name).definer;
-  if (!symbol.defined || (symbol.weak && definer && !is_shared(*definer))) follow_symbol(symbol.name, symbol.weak);
+  if (!symbol.defined) return follow_symbol(symbol.name, symbol.weak);
+  // A weak definition gives way to one that the host preferred.
+  const HostLink::Resolution& on_host = program_.host.resolution(symbol.name);
+  if (symbol.weak && on_host.definer && !on_host.weak && !is_shared(*on_host.definer)) follow_symbol(symbol.name, true);
 }
 
 void Reach::follow_symbol(llvm::StringRef symbol, bool weak) {

@@ -5,6 +5,7 @@
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
+#include <clang/Basic/CharInfo.h>
 #include <clang/Basic/Diagnostic.h>
 #include <clang/Basic/SourceManager.h>
 
@@ -40,6 +41,17 @@ inline bool isolates(const Annotation& annotation) {
 
 inline bool is_isolated(const clang::FunctionDecl& function) {
   return llvm::any_of(annotations_of(function), isolates);
+}
+
+/// Splits text into names, numbers and single marks.
+inline llvm::SmallVector<llvm::StringRef> words_of(llvm::StringRef text) {
+  auto is_in_name = [](char letter) {
+    return clang::isAsciiIdentifierContinue(letter, true) || !clang::isASCII(letter);
+  };
+  llvm::SmallVector<llvm::StringRef> words;
+  for (text = text.ltrim(); !text.empty(); text = text.drop_front(words.back().size()).ltrim())
+    words.push_back(is_in_name(text.front()) ? text.take_while(is_in_name) : text.take_front());
+  return words;
 }
 
 /// Starts an error. Its arguments, %0 and so on, follow with <<.

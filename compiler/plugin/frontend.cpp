@@ -4,6 +4,7 @@
 #include <clang/AST/ASTLambda.h>
 #include <clang/AST/DeclFriend.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/Basic/DiagnosticSema.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
 #include <clang/Lex/Preprocessor.h>
 
@@ -82,19 +83,26 @@ class StrayAnnotations : public clang::DynamicRecursiveASTVisitor {
       const auto* variable = llvm::dyn_cast<clang::VarDecl>(&decl);
       return variable && variable->hasGlobalStorage() ? nullptr : "belongs on a global or static variable";
     }
-    if (!isolates(annotation) && annotation.name != "virtine_on_error")
-      return llvm::isa<clang::ParmVarDecl>(decl) ? nullptr : "belongs on a parameter";
-
     const auto* function = llvm::dyn_cast<clang::FunctionDecl>(&decl);
-    if (!function) return "belongs on a function";
+    if (isolates(annotation) || annotation.name == "virtine_on_error") {
+      if (!function) return "belongs on a function";
+    } else {
+      function = llvm::dyn_cast<clang::FunctionDecl>(decl.getDeclContext());
+      if (!llvm::isa<clang::ParmVarDecl>(decl)) return "belongs on a parameter";
+      if (!function) return nullptr;
+    }
     if (!function->isThisDeclarationADefinition() || function->isFromASTFile()) return nullptr;
-    if (!is_isolated(*function)) return "needs virtine, virtine_permissive or virtine_config beside it";
+    if (!is_isolated(*function)) return "needs virtine, virtine_permissive or virtine_config on its function";
     if (handled_.contains(function)) return nullptr;
     return "cannot stand on a template, a lambda or an alias; annotate a plain function that calls it";
   }
 
   const llvm::DenseSet<const clang::Decl*>& handled_;
 };
+
+bool includes_virtine_h(clang::ASTContext& ast) {
+  return ast.Idents.get("VIRTINE_H").hasMacroDefinition() || ast.Idents.get("mayfly_stub_bind").getFETokenInfo();
+}
 
 class Consumer : public clang::ASTConsumer {
  public:
@@ -109,6 +117,8 @@ class Consumer : public clang::ASTConsumer {
       for_each_declaration(*top, [&](clang::Decl& decl) {
         if (auto* variable = llvm::dyn_cast<clang::VarDecl>(&decl)) describe_global(*variable);
         auto* function = llvm::dyn_cast<clang::FunctionDecl>(&decl);
+        if (function && function->getIdentifier() && function->getName() == "mayfly_stub_bind")
+          refuse_late_attributes();
         if (function && !is_instantiation && function->hasAttrs() && function->doesThisDeclarationHaveABody() &&
             !function->isTemplateInstantiation() && !clang::isLambdaCallOperator(function) && is_isolated(*function) &&
             handled_.insert(function).second)
@@ -124,12 +134,17 @@ class Consumer : public clang::ASTConsumer {
   void HandleInterestingDecl(clang::DeclGroupRef) override {}  // from a precompiled header, so already seen
 
   void HandleTranslationUnit(clang::ASTContext& ast) override {
-    bool may_be_annotated = !ast.getTranslationUnitDecl()->lookup(&ast.Idents.get("mayfly_function")).empty() ||
-                            ast.Idents.get("mayfly_function").getFETokenInfo();
-    if (may_be_annotated && !ast.getDiagnostics().hasErrorOccurred()) StrayAnnotations(handled_).TraverseAST(ast);
+    if (!ast.getDiagnostics().hasErrorOccurred() && includes_virtine_h(ast))
+      StrayAnnotations(handled_).TraverseAST(ast);
   }
 
  private:
+  /// clang drops an attribute that comes after the definition, which would leave the function unisolated.
+  void refuse_late_attributes() {
+    compiler_.getDiagnostics().setSeverity(clang::diag::warn_attribute_precede_definition, clang::diag::Severity::Error,
+                                           {});
+  }
+
   void isolate(clang::FunctionDecl& function) {
     std::optional<Signature> signature = signature_of(function);
     if (!signature || !function.getBody()) return;
@@ -166,7 +181,7 @@ class Action : public clang::PluginASTAction {
  protected:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler, llvm::StringRef) override {
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();
-    preprocessor.setPredefines(preprocessor.getPredefines() + "#define virtine_needs_mayfly_cc 1\n");
+    preprocessor.setPredefines(preprocessor.getPredefines() + "typedef char virtine_needs_mayfly_cc;\n");
 
     // Faults in a guest name a line even without -g. This kind of debug information reaches no object file.
     clang::CodeGenOptions& options = compiler.getCodeGenOpts();

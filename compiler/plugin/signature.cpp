@@ -27,6 +27,17 @@ llvm::SmallVector<llvm::StringRef, 2> split_arguments(llvm::StringRef text) {
   return arguments;
 }
 
+/// An annotation's words, with positions for the names of parameters, which each declaration may choose.
+std::vector<std::string> meaning_of(const Annotation& annotation, const clang::FunctionDecl& scope) {
+  std::vector<std::string> meaning = {annotation.name.str()};
+  for (llvm::StringRef word : words_of(annotation.arguments)) {
+    const auto* named =
+        llvm::find_if(scope.parameters(), [&](const auto* parameter) { return parameter->getName() == word; });
+    meaning.push_back(named == scope.param_end() ? word.str() : "#" + std::to_string(named - scope.param_begin()));
+  }
+  return meaning;
+}
+
 struct StandardRange {
   mayfly_passing passing;
   clang::QualType element;
@@ -91,30 +102,34 @@ class Classifier {
     Parameter parameter{.name = declared.getName().str(), .type = declared.getType().getUnqualifiedType(), .in = true};
     if (parameter.name.empty()) parameter.name = "parameter " + std::to_string(index + 1);
 
-    auto annotations = annotations_of(declared);
     if (parameter.type->isFunctionPointerType() || parameter.type->isFunctionReferenceType()) {
       error_at(ast_, declared.getLocation(),
                "'%0' is a function pointer, which cannot cross into a guest; pass a "
                "value that tells the guest which function to call")
           << parameter.name;
-    } else if (annotations.empty()) {
+    } else if (annotations_of(declared).empty()) {
       classify_by_type(parameter, declared);
-    } else if (agree(annotations)) {
+    } else {
       classify_by_annotation(parameter, index);
     }
     return parameter;
   }
 
  private:
-  /// Declarations may each spell an extent in their own names, but must want the same kind of crossing.
-  bool agree(llvm::ArrayRef<Annotation> annotations) {
-    for (const Annotation& other : annotations.drop_front()) {
-      if (other.name == annotations[0].name && other.inherited) continue;
-      error_at(ast_, annotations[0].location, "%0 conflicts with %1 on the same parameter")
-          << annotations[0].name << other.name;
-      return false;
+  /// The latest annotation on a parameter, and the declaration that it stands in. Any others must say the same.
+  std::pair<Annotation, const clang::FunctionDecl*> agreed_annotation(unsigned index) const {
+    std::pair<Annotation, const clang::FunctionDecl*> latest{};
+    for (const clang::FunctionDecl* scope = &function_; scope; scope = scope->getPreviousDecl()) {
+      if (index >= scope->getNumParams()) continue;
+      for (const Annotation& annotation : annotations_of(*scope->getParamDecl(index))) {
+        if (annotation.inherited) continue;
+        if (!latest.second) latest = {annotation, scope};
+        if (meaning_of(annotation, *scope) != meaning_of(latest.first, *latest.second))
+          error_at(ast_, latest.first.location, "this conflicts with %0(%1) on the same parameter")
+              << annotation.name << annotation.arguments;
+      }
     }
-    return true;
+    return latest;
   }
 
   void classify_by_type(Parameter& parameter, const clang::ParmVarDecl& declared) {
@@ -136,9 +151,7 @@ class Classifier {
   }
 
   void classify_by_annotation(Parameter& parameter, unsigned index) {
-    const clang::FunctionDecl* scope = &function_;
-    while (annotations_of(*scope->getParamDecl(index)).front().inherited) scope = scope->getPreviousDecl();
-    Annotation annotation = annotations_of(*scope->getParamDecl(index)).front();
+    const auto [annotation, scope] = agreed_annotation(index);
     auto refuse = [&](const char* need) {
       error_at(ast_, annotation.location, "%0 on '%1' needs %2") << annotation.name << parameter.name << need;
     };

@@ -1,6 +1,5 @@
 #include "plugin/source.h"
 
-#include <clang/Basic/CharInfo.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Parse/Parser.h>
 #include <clang/Sema/Sema.h>
@@ -110,16 +109,6 @@ std::vector<clang::Decl*> Source::parse(clang::CompilerInstance& compiler, const
   }
   parser.ConsumeAnyToken();
   return parsed;
-}
-
-bool mentions(llvm::StringRef text, llvm::StringRef name) {
-  auto in_word = [](char letter) { return clang::isAsciiIdentifierContinue(letter) || !clang::isASCII(letter); };
-  while (!(text = text.drop_until(in_word)).empty()) {
-    llvm::StringRef word = text.take_while(in_word);
-    if (word == name) return true;
-    text = text.drop_front(word.size());
-  }
-  return false;
 }
 
 }  // namespace mayfly::compiler

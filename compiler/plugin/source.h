@@ -31,7 +31,4 @@ class Source {
   std::vector<Piece> pieces_;
 };
 
-/// Whether `text` holds `name` as a whole word.
-bool mentions(llvm::StringRef text, llvm::StringRef name);
-
 }  // namespace mayfly::compiler

@@ -58,7 +58,7 @@ class StubWriter {
     for (std::size_t index = parameters_.size(); index-- > 0;) {
       const Parameter& parameter = parameters_[index];
       std::string variable = index > 0 ? extent.scope->getParamDecl(index - 1)->getName().str() : "result";
-      if (!mentions(extent.snippet.text, variable)) continue;
+      if (!llvm::is_contained(words_of(extent.snippet.text), variable)) continue;
       if (index == 0 && (result_is_hidden || !after_call || parameter.passing != MAYFLY_PASS_VALUE)) continue;
       result_is_hidden |= variable == "result";
 

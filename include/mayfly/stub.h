@@ -21,12 +21,12 @@ extern "C++" { /* C headers get included inside extern "C" */
 #define MAYFLY_C_API MAYFLY_API
 #endif
 
-/* Only the plugin defines virtine_needs_mayfly_cc, and only after preprocessing, so no other compiler accepts an
+/* Only the plugin declares virtine_needs_mayfly_cc, and only after preprocessing, so no other compiler accepts an
  * annotation. Analysers make no code, and may pass over them. */
 #ifdef __clang_analyzer__
 #define MAYFLY_ANNOTATE(text)
 #else
-#define MAYFLY_ANNOTATE(text) __attribute__((__annotate__(text, virtine_needs_mayfly_cc)))
+#define MAYFLY_ANNOTATE(text) __attribute__((__annotate__(text, sizeof(virtine_needs_mayfly_cc))))
 #endif
 #define MAYFLY_ANNOTATE_WITH(name, ...) MAYFLY_ANNOTATE(name ":" #__VA_ARGS__)
 
@@ -157,26 +157,31 @@ MAYFLY_C_API void mayfly_try_begin(struct mayfly_try*, void* frame);
 /* May be called twice. */
 MAYFLY_C_API enum virtine_status mayfly_try_end(struct mayfly_try*);
 
+/* clang-format off */
+#define MAYFLY_NESTABLE(declaration)                                               \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")    \
+  declaration;                                                                     \
+  _Pragma("GCC diagnostic pop")
+
 #if defined(__cplusplus) && defined(__cpp_exceptions)
-#define MAYFLY_TRY(...)                             \
-  (__extension__({                                  \
-    ::virtine_status mayfly_status = VIRTINE_OK;    \
-    try {                                           \
-      static_cast<void>(__VA_ARGS__);               \
-    } catch (const ::virtine_error& mayfly_error) { \
-      mayfly_status = mayfly_error.status();        \
-    }                                               \
-    mayfly_status;                                  \
+#define MAYFLY_TRY(...) (__extension__({                                           \
+    MAYFLY_NESTABLE(::virtine_status mayfly_status = VIRTINE_OK)                   \
+    try {                                                                          \
+      static_cast<void>(__VA_ARGS__);                                              \
+    } catch (const ::virtine_error& mayfly_error) {                                \
+      mayfly_status = mayfly_error.status();                                       \
+    }                                                                              \
+    mayfly_status;                                                                 \
   }))
 #else
-#define MAYFLY_TRY(...)                                                          \
-  (__extension__({                                                               \
-    struct mayfly_try mayfly_scope __attribute__((__cleanup__(mayfly_try_end))); \
-    mayfly_try_begin(&mayfly_scope, __builtin_frame_address(0));                 \
-    if (!setjmp(mayfly_scope.resume)) (void)(__VA_ARGS__);                       \
-    mayfly_try_end(&mayfly_scope);                                               \
+#define MAYFLY_TRY(...) (__extension__({                                           \
+    MAYFLY_NESTABLE(struct mayfly_try mayfly_scope __attribute__((__cleanup__(mayfly_try_end)))) \
+    mayfly_try_begin(&mayfly_scope, __builtin_frame_address(0));                   \
+    if (!setjmp(mayfly_scope.resume)) (void)(__VA_ARGS__);                         \
+    mayfly_try_end(&mayfly_scope);                                                 \
   }))
 #endif
+/* clang-format on */
 
 #ifdef __cplusplus
 extern "C++" {
