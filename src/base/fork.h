@@ -1,6 +1,7 @@
 // A VM belongs to the process that made it, and a forked child has only one of its parent's threads.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 
@@ -9,12 +10,14 @@ namespace mayfly::core {
 /// Remembers which process made an object.
 class Birthplace {
  public:
-  Birthplace();
   /// False in a forked child, for an object that it inherited.
-  bool is_here() const;
+  bool is_here() const { return forks_then_ == forks_.load(std::memory_order_relaxed); }
 
  private:
-  std::uint64_t forks_;
+  friend void note_fork();
+
+  static inline std::atomic<std::uint64_t> forks_ = 0;
+  std::uint64_t forks_then_ = forks_.load(std::memory_order_relaxed);
 };
 
 /// The one lock over the library's process-wide state. It is held across fork, so a child finds that state whole.

@@ -14,12 +14,16 @@ namespace {
 
 static_assert(sizeof(mayfly_mailbox) == page_size && offsetof(mayfly_mailbox, arguments) % 64 == 0);
 
-constexpr GuestAddress mailbox{MAYFLY_MAILBOX};
-constexpr GuestAddress mailbox_call = mailbox + offsetof(mayfly_mailbox, call);
-constexpr GuestAddress mailbox_clock = mailbox + offsetof(mayfly_mailbox, clock);
-constexpr GuestAddress mailbox_hypercall = mailbox + offsetof(mayfly_mailbox, hypercall);
-constexpr GuestAddress mailbox_reply = mailbox + offsetof(mayfly_mailbox, reply);
-constexpr GuestAddress mailbox_arguments = mailbox + offsetof(mayfly_mailbox, arguments);
+constexpr Range mailbox_page = Range::of(GuestAddress{MAYFLY_MAILBOX}, page_size);
+constexpr GuestAddress mailbox_arguments = mailbox_page.begin + offsetof(mayfly_mailbox, arguments);
+
+/// A copy that the compiler cannot replace with later reads of the original, which the guest may change.
+template <class T>
+T copy_once(const T& shared) {
+  T copy = shared;
+  asm volatile("" : "+m"(copy));
+  return copy;
+}
 
 }  // namespace
 
@@ -50,19 +54,24 @@ void Call::run(const Record& function, GuestAddress frame) {
 
 void Call::run_until_parked(GuestAddress entry, GuestAddress frame) {
   Machine& machine = shell_.machine();
+  auto& mailbox = *reinterpret_cast<mayfly_mailbox*>(shell_.pager().writable(mailbox_page).data());
   tag_ = shell_.begin_call();
-  memory().store(mailbox_call, mayfly_call{tag_, raw(entry), raw(frame)});
+  mailbox.call = {tag_, raw(entry), raw(frame)};
   machine.restart();
   for (;;) {
     interrupt_.check();
-    memory().store(mailbox_clock, read_clock());
+    mailbox.clock = read_clock();
     last_exit_.reset();
     const Exit exit = machine.run();
     last_exit_ = exit.kind;
     count(&Counters::exits);
     switch (exit.kind) {
       case Exit::Kind::doorbell:
-        if (!serve_hypercall()) return last_exit_.reset();
+        hypercall_ = copy_once(mailbox.hypercall);
+        if (hypercall_.tag != tag_)
+          throw Failure(protocol_fault("the guest made a hypercall for a call that is not running"));
+        if (hypercall_.number == MAYFLY_HYPERCALL_PARK) return last_exit_.reset();
+        mailbox.reply = {hypercall_.serial, serve_hypercall()};
         break;
       case Exit::Kind::exception:
         if (exit.vector == Vector::page_fault && shell_.pager().resolve_fault(exit.address, exit.wanted)) break;
@@ -73,13 +82,7 @@ void Call::run_until_parked(GuestAddress entry, GuestAddress frame) {
   }
 }
 
-/// Says whether the guest has more to do.
-bool Call::serve_hypercall() {
-  hypercall_ = memory().load<mayfly_hypercall>(mailbox_hypercall);
-  if (hypercall_.tag != tag_)
-    throw Failure(protocol_fault("the guest made a hypercall for a call that is not running"));
-  if (hypercall_.number == MAYFLY_HYPERCALL_PARK) return false;
-
+std::int64_t Call::serve_hypercall() {
   std::int64_t result = 0;
   if (hypercall_.number == MAYFLY_HYPERCALL_HOST) {
     const Program::Import* import = program_.import_at(GuestAddress{hypercall_.arguments[0]});
@@ -90,8 +93,7 @@ bool Call::serve_hypercall() {
                                {memory(), shell_.space(), interrupt_, options_.context});
   }
   require_guest();
-  memory().store(mailbox_reply, mayfly_reply{hypercall_.serial, result});
-  return true;
+  return result;
 }
 
 SavedGuest Call::save() {

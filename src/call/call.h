@@ -53,7 +53,7 @@ class Call {
 
  private:
   void run_until_parked(GuestAddress entry, GuestAddress frame);
-  bool serve_hypercall();
+  std::int64_t serve_hypercall();
   std::optional<Registers> whereabouts();
   void explain(Error& error);
   std::string finish();

@@ -21,20 +21,19 @@ struct Deadline {
   Deadline(const Limits& limits, const CallOptions& options)
       : cpu_time(std::max(options.cpu_time.value_or(limits.cpu_time), Duration())),
         timeout(std::max(options.timeout.value_or(limits.timeout), Duration())),
+        end(timeout == forever ? Clock::time_point::max() : after(Clock::now(), timeout)),
         stop(options.stop) {}
-
-  Clock::time_point end() const { return after(start, timeout); }
 
   /// For a call that is waiting its turn.
   void check_while_queued() const {
     if (stop.stop_requested()) fail(Status::cancelled, "the call was cancelled");
-    if (Clock::now() >= end())
+    if (Clock::now() >= end)
       fail(Status::timeout, "the call passed its deadline of {} while it waited its turn", duration_text(timeout));
   }
 
-  Clock::time_point start = Clock::now();
   Duration cpu_time;
   Duration timeout;
+  Clock::time_point end;
   std::stop_token stop;
 };
 

@@ -61,7 +61,7 @@ Error diagnose(const Exit& exception, const Registers& registers, const Limits& 
 Error protocol_fault(std::string message) { return fault(FaultKind::protocol, 0, SIGSYS, std::move(message)); }
 
 std::string timeout_message(const Deadline& deadline) {
-  if (Clock::now() >= deadline.end())
+  if (Clock::now() >= deadline.end)
     return formatted("timeout: the call passed its deadline of {}", duration_text(deadline.timeout));
   return formatted("timeout: the call used up its {} of CPU time", duration_text(deadline.cpu_time));
 }

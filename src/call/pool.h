@@ -9,8 +9,11 @@
 /// The process's idle shells, each reset and ready for the snapshot that it last served.
 namespace mayfly::core::pool {
 
+struct Shelf;
+
 struct Return {
   void operator()(Shell* shell) const noexcept;
+  Shelf* shelf = nullptr;
 };
 
 /// A shell that is in use. It is reset, and goes back to the pool, when the lease ends.
@@ -24,15 +27,14 @@ class Customer {
   Customer& operator=(const Customer&) = delete;
   ~Customer();
 
-  /// A shell in the guest's state. If the budget is full, callers wait in turn.
+  /// A shell in the guest's state, to be returned while this object lives. If the budget is full, callers wait in turn.
   Lease lease(const Deadline& deadline) const;
   /// Keeps this many shells however long they are idle, unless the budget needs them.
   void keep(std::size_t shells) const;
 
-  const std::shared_ptr<const SavedGuest>& guest() const { return guest_; }
-
  private:
   std::shared_ptr<const SavedGuest> guest_;
+  std::shared_ptr<Shelf> shelf_;
 };
 
 }  // namespace mayfly::core::pool

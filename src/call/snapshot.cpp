@@ -63,7 +63,7 @@ void Snapshot::warm(std::size_t shells) const {
   const Deadline deadline(Limits(), {});
   std::vector<pool::Lease> leases;
   while (leases.size() < shells) leases.push_back(lease(deadline));
-  shells_.keep(shells);
+  shells_.keep(shells);  // before the leases end, which wakes the reaper
 }
 
 int run_program(std::shared_ptr<const Image> image, Options options, const CallOptions& call_options) {

@@ -34,15 +34,11 @@ class Watchdog {
     watch.link_ = &first_;
     if (watch.next_) watch.next_->link_ = &watch.next_;
 
-    const Deadline& deadline = watch.deadline_;
     const Duration period =
-        std::clamp(std::min(deadline.timeout, deadline.cpu_time / 16), shortest_period, longest_period);
-    if (period <= period_) {
+        std::clamp(std::min(watch.deadline_.timeout, watch.deadline_.cpu_time / 16), shortest_period, longest_period);
+    period_wanted_ = std::min(period_wanted_, period);
+    if (period < period_) {
       period_ = period;
-      period_ends_ = deadline.start + memory_span;
-    }
-    if (deadline.start + period < next_look_) {
-      next_look_ = deadline.start + period;
       look_sooner_.notify_one();
     }
   }
@@ -59,12 +55,15 @@ class Watchdog {
 
   [[noreturn]] void watch_calls() {
     std::unique_lock lock(process_mutex());
-    for (;;) {
+    for (Clock::time_point renewal;;) {
       const Clock::time_point now = Clock::now();
-      if (now >= period_ends_) period_ = forever;
-      next_look_ = after(now, period_);
-      for (Watch* watch = first_; watch; watch = watch->next_) next_look_ = std::min(next_look_, watch->inspect(now));
-      while (Clock::now() < next_look_) look_sooner_.wait_until(lock, Clock::time_point(next_look_));
+      if (now >= renewal) {
+        period_ = std::exchange(period_wanted_, forever);
+        renewal = now + memory_span;
+      }
+      Clock::time_point next = after(now, period_);
+      for (Watch* watch = first_; watch; watch = watch->next_) next = std::min(next, watch->inspect(now));
+      look_sooner_.wait_until(lock, next);
     }
   }
 
@@ -72,8 +71,7 @@ class Watchdog {
   Birthplace birthplace_;
   Watch* first_ = nullptr;
   Duration period_ = forever;
-  Clock::time_point period_ends_;
-  Clock::time_point next_look_ = Clock::time_point::max();
+  Duration period_wanted_ = forever;  // by the calls since the period was last renewed
   std::condition_variable look_sooner_;
 };
 
@@ -104,8 +102,8 @@ Clock::time_point Watch::inspect(Clock::time_point now) {
   const Duration cpu = cpu_clock();
   if (!cpu_when_first_seen_) cpu_when_first_seen_ = cpu;
   const Duration cpu_left = deadline_.cpu_time - std::max(cpu - *cpu_when_first_seen_, Duration());
-  if (now < deadline_.end() && cpu_left > Duration())
-    return std::min(deadline_.end(), after(now, std::max(cpu_left, shortest_period)));
+  if (now < deadline_.end && cpu_left > Duration())
+    return std::min(deadline_.end, after(now, std::max(cpu_left, shortest_period)));
   end(Status::timeout);
   return Clock::time_point::max();
 }

@@ -8,9 +8,9 @@
 namespace mayfly::core {
 namespace {
 
-constexpr std::uint64_t always_warm_pages = 16;  // looking at this many costs about a microsecond
-constexpr std::uint64_t most_patience = 64;      // resets: together they cost a page about as much as one fault
-constexpr std::uint64_t most_waste = 32768;      // pages looked at in vain, which is a few milliseconds
+constexpr std::uint64_t always_warm_pages = 16;        // copying this many costs about a microsecond
+constexpr std::uint64_t longest_audit_period = 256;    // resets: together they cost a page as much as a few faults
+constexpr std::uint64_t pages_between_audits = 32768;  // copying this many costs a few milliseconds
 constexpr std::uint64_t most_pages_when_idle = 64;
 
 constexpr Range chunk_at(std::uint64_t index) { return Range::of(GuestAddress{index * chunk_size}, chunk_size); }
@@ -45,9 +45,9 @@ void Pager::load(const SavedMemory* saved) {
   protections_changed_ = false;
   std::ranges::fill(chunks_, Chunk::absent);
   charge_.settle_memory(0);
-  written_ = unchanged_ = std::vector<Range>();
-  wasteful_resets_ = just_given_up_ = 0;
-  least_patience_ = 1;
+  written_ = std::vector<Range>();
+  resets_since_audit_ = pages_just_given_up_ = 0;
+  least_audit_period_ = 1;
 }
 
 void Pager::map(Range pages, Access access, Chunk state) {
@@ -123,18 +123,24 @@ void Pager::clear(Range pages, Frames frames) {
 void Pager::reset() {
   if (protections_changed_) restore_protections();
   written_.clear();
-  unchanged_.clear();
   machine_.list_written(everything_, written_);
-  std::uint64_t changed = 0;
-  for (const Range pages : written_) changed += restore_pages(pages);
+  std::uint64_t pages = pages_in(written_);
+  count(&Counters::pages_reset, pages);
 
-  std::uint64_t kept = pages_in(written_);
-  count(&Counters::pages_reset, kept);
-  if (is_time_to_give_up(changed, kept - changed)) {
-    give_up(unchanged_);
-    kept = changed;
+  // If what was given up came straight back, the guest does use it, if only to write what was there.
+  if (pages_just_given_up_ > 0 && pages >= pages_just_given_up_)
+    least_audit_period_ = std::min(2 * least_audit_period_, longest_audit_period);
+  pages_just_given_up_ = 0;
+
+  ++resets_since_audit_;
+  if (resets_since_audit_ >= longest_audit_period ||
+      (resets_since_audit_ >= least_audit_period_ && resets_since_audit_ * pages >= pages_between_audits)) {
+    pages_just_given_up_ = audit();
+    pages -= pages_just_given_up_;
+  } else {
+    for (const Range range : written_) restore_pages(range);
   }
-  charge_.settle_memory(kept * page_size);
+  charge_.settle_memory(pages * page_size);
 }
 
 void Pager::restore_protections() {
@@ -144,35 +150,23 @@ void Pager::restore_protections() {
   protections_changed_ = false;
 }
 
-std::uint64_t Pager::restore_pages(Range pages) {
-  std::byte* next = machine_.writable(pages).data();
-  std::uint64_t changed = 0;
-  for_each_page(pages, [&](Range page) {
-    const std::byte* original = saved_->pages->bytes(page).data();
-    if (std::memcmp(next, original, page_size) == 0) {
-      append_range(unchanged_, page);
-    } else {
-      std::memcpy(next, original, page_size);
-      ++changed;
-    }
-    next += page_size;
-  });
-  return changed;
-}
+void Pager::restore_pages(Range pages) { saved_->pages->copy(pages.begin, machine_.writable(pages)); }
 
-bool Pager::is_time_to_give_up(std::uint64_t changed_pages, std::uint64_t unchanged_pages) {
-  // If what was given up came straight back, the guest does use it, if only to write what was there.
-  if (just_given_up_ > 0 && changed_pages + unchanged_pages >= just_given_up_ / 2 + always_warm_pages)
-    least_patience_ = std::min(2 * least_patience_, most_patience);
-  just_given_up_ = 0;
-
-  wasteful_resets_ = unchanged_pages > std::max(always_warm_pages, changed_pages / 4) ? wasteful_resets_ + 1 : 0;
-  if (wasteful_resets_ == 0 ||
-      wasteful_resets_ < std::clamp(most_waste / unchanged_pages, least_patience_, most_patience))
-    return false;
-  wasteful_resets_ = 0;
-  just_given_up_ = unchanged_pages;
-  return true;
+/// Restores the written pages, and says how many it gave up.
+std::uint64_t Pager::audit() {
+  resets_since_audit_ = 0;
+  std::vector<Range> unchanged;
+  for (const Range pages : written_)
+    for_each_page(pages, [&](Range page) {
+      if (std::memcmp(machine_.readable(page).data(), saved_->pages->bytes(page).data(), page_size) == 0) {
+        append_range(unchanged, page);
+      } else {
+        restore_pages(page);
+      }
+    });
+  if (pages_in(unchanged) <= std::max(always_warm_pages, pages_in(written_) / 4)) return 0;
+  give_up(unchanged);
+  return pages_in(unchanged);
 }
 
 void Pager::give_up(std::span<const Range> ranges) {

@@ -5,8 +5,8 @@
 //
 // A reset copies the snapshot back over the written pages, and leaves them writable and marked as written. The next
 // call very likely writes the same pages, and then takes no fault: a fault costs as much as a hundred copies. The
-// price is that the set only grows, so the reset also notes which pages it found unchanged. Once those have wasted
-// about as much time as faulting them in again would take, they are given up.
+// price is that the set only grows. So now and then, and the sooner the larger the set, a reset is also an audit: it
+// compares before it copies, and gives up the pages that the call did not change.
 #pragma once
 
 #include <memory>
@@ -65,8 +65,8 @@ class Pager {
   Range likely_writes(Range page) const;
   std::vector<Range> written(Range range) const;
   void restore_protections();
-  std::uint64_t restore_pages(Range pages);
-  bool is_time_to_give_up(std::uint64_t changed_pages, std::uint64_t unchanged_pages);
+  void restore_pages(Range pages);
+  std::uint64_t audit();
   void give_up(std::span<const Range> ranges);
 
   Machine& machine_;
@@ -77,11 +77,10 @@ class Pager {
   std::vector<Chunk> chunks_;
   Charge charge_;
 
-  std::vector<Range> written_;    // kept between resets only to save allocation
-  std::vector<Range> unchanged_;  // likewise
-  std::uint64_t wasteful_resets_ = 0;
-  std::uint64_t least_patience_ = 1;
-  std::uint64_t just_given_up_ = 0;
+  std::vector<Range> written_;  // a member only to save allocation
+  std::uint64_t resets_since_audit_ = 0;
+  std::uint64_t least_audit_period_ = 1;
+  std::uint64_t pages_just_given_up_ = 0;
 };
 
 }  // namespace mayfly::core

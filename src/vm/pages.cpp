@@ -75,6 +75,22 @@ std::span<const std::byte> Pages::bytes(Range range) const {
   return view_.bytes().subspan(offset, (range & extent->range).size());
 }
 
+void Pages::copy(GuestAddress from, std::span<std::byte> into) const {
+  const Range range = Range::of(from, into.size());
+  for (GuestAddress next = from; next < range.end;) {
+    const Extent* extent = first_ending_after(next);
+    const GuestAddress content = extent ? std::clamp(extent->range.begin, next, range.end) : range.end;
+    if (content > next) {
+      std::memset(&into[next - from], 0, content - next);
+      next = content;
+    } else {
+      const std::span<const std::byte> source = bytes({next, range.end});
+      std::memcpy(&into[next - from], source.data(), source.size());
+      next = next + source.size();
+    }
+  }
+}
+
 bool is_zero(std::span<const std::byte> bytes) {
   return bytes.empty() || (bytes[0] == std::byte{} && std::memcmp(bytes.data(), &bytes[0] + 1, bytes.size() - 1) == 0);
 }

@@ -29,6 +29,7 @@ class Pages {
 
   /// As much of the start of `range` as is contiguous here.
   std::span<const std::byte> bytes(Range range) const;
+  void copy(GuestAddress from, std::span<std::byte> into) const;
 
   /// Few, and in order.
   std::span<const Extent> extents() const { return extents_; }

@@ -1,11 +1,10 @@
 #include "vm/kvm/page_tables.h"
 
+#include <emmintrin.h>
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
-#include <functional>
-#include <numeric>
+#include <bit>
 
 #include "base/embedded.h"
 #include "layout.h"
@@ -58,10 +57,25 @@ constexpr bool takes_away(std::uint64_t before, std::uint64_t after) {
   return (before & present) && (lost & (present | writable | no_execute));
 }
 
-constexpr Range chunk_at(std::uint64_t index) { return Range::of(GuestAddress{index * chunk_size}, chunk_size); }
+constexpr std::uint64_t group_pages = 64;
+constexpr std::uint64_t group_size = group_pages * page_size;
 
-std::uint64_t any_of(std::span<const std::uint64_t> entries) {
-  return std::accumulate(entries.begin(), entries.end(), std::uint64_t{0}, std::bit_or());
+constexpr Range group_at(std::uint64_t index) { return Range::of(GuestAddress{index * group_size}, group_size); }
+
+/// A bit for each entry of a group. Every reset runs this, with the branch predictor cold from the exit.
+std::uint64_t dirty_bits(const std::uint64_t* group) {
+  std::uint64_t bits = 0;
+#pragma GCC unroll 4
+  for (std::uint64_t first = 0; first < group_pages; first += 16) {
+    const auto* pairs = reinterpret_cast<const __m128i*>(group + first);
+    auto four = [&](int pair) {  // the low halves of the entries, with each dirty bit spread over its half
+      const __m128 low = _mm_shuffle_ps(_mm_castsi128_ps(pairs[pair]), _mm_castsi128_ps(pairs[pair + 1]), 0x88);
+      return _mm_srai_epi32(_mm_slli_epi32(_mm_castps_si128(low), 31 - std::countr_zero(dirty)), 31);
+    };
+    const __m128i bytes = _mm_packs_epi16(_mm_packs_epi32(four(0), four(2)), _mm_packs_epi32(four(4), four(6)));
+    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(bytes)) << first;
+  }
+  return bits;
 }
 
 }  // namespace
@@ -107,10 +121,26 @@ std::span<std::uint64_t> PageTables::entries(Range pages) const {
 }
 
 void PageTables::track(Range pages) {
-  for (std::uint64_t chunk = raw(pages.begin) / chunk_size; chunk * chunk_size < raw(pages.end); ++chunk) {
-    const auto place = std::ranges::lower_bound(tracked_chunks_, chunk);
-    if (place == tracked_chunks_.end() || *place != chunk) tracked_chunks_.insert(place, chunk);
+  for (std::uint32_t group = raw(pages.begin) / group_size; group_at(group).begin < pages.end; ++group) {
+    const auto place = std::ranges::lower_bound(tracked_groups_, group);
+    if (place == tracked_groups_.end() || *place != group) tracked_groups_.insert(place, group);
   }
+}
+
+std::span<const std::uint32_t> PageTables::tracked_in(Range range) const {
+  return {std::ranges::lower_bound(tracked_groups_, raw(range.begin) / group_size),
+          std::ranges::lower_bound(tracked_groups_, round_up(raw(range.end), group_size) / group_size)};
+}
+
+void PageTables::untrack_what_cannot_be_dirty(Range pages) {
+  const auto groups = tracked_in(pages);
+  const auto first = tracked_groups_.begin() + (groups.data() - tracked_groups_.data());
+  const auto last = first + std::ssize(groups);
+  auto cannot_be_dirty = [&](std::uint32_t group) {
+    return std::ranges::none_of(entries(group_at(group)),
+                                [](std::uint64_t entry) { return entry & (writable | dirty); });
+  };
+  tracked_groups_.erase(std::remove_if(first, last, cannot_be_dirty), last);
 }
 
 bool PageTables::map(Range pages, Access access) {
@@ -125,41 +155,38 @@ bool PageTables::map(Range pages, Access access) {
     entry = next | (entry & dirty);
     next += page_size;
   }
-  if (revoked && !(any_of(entries(chunk_at(chunk))) & (writable | dirty))) std::erase(tracked_chunks_, chunk);
+  if (revoked) untrack_what_cannot_be_dirty(pages);
   return revoked;
 }
 
 void PageTables::mark_written(Range pages) {
-  if (pages.size() == page_size && (entries(pages)[0] & dirty)) return;
+  std::uint64_t in_all = dirty;
+  for (const std::uint64_t entry : entries(pages)) in_all &= entry;
+  if (in_all) return;
   track(pages);
   for (std::uint64_t& entry : entries(pages)) entry |= dirty;
 }
 
 void PageTables::mark_clean(Range pages) {
-  for (const std::uint64_t chunk : tracked_chunks_)
-    if (const Range part = chunk_at(chunk) & pages; !part.empty())
-      for (std::uint64_t& entry : entries(part)) entry &= ~dirty;
+  for (const std::uint32_t group : tracked_in(pages))
+    for (std::uint64_t& entry : entries(group_at(group) & pages)) entry &= ~dirty;
 }
 
 void PageTables::list_written(Range range, std::vector<Range>& written) const {
-  constexpr std::uint64_t group_size = 32 * page_size;  // most groups are clean, and a vector loop says so quickly
-  range = range.widened();
-  auto chunk = std::ranges::lower_bound(tracked_chunks_, raw(range.begin) / chunk_size);
-  for (; chunk != tracked_chunks_.end() && chunk_at(*chunk).begin < range.end; ++chunk) {
-    for (GuestAddress first = chunk_at(*chunk).begin; first < chunk_at(*chunk).end; first = first + group_size) {
-      const std::uint64_t* group = entries({first, first}).data();
-      if (!(any_of({group, group_size / page_size}) & dirty)) continue;
-      for (std::uint64_t i = 0; i < group_size / page_size; ++i) {
-        const Range page = Range::of(first + i * page_size, page_size);
-        if ((group[i] & dirty) && range.contains(page)) append_range(written, page);
-      }
+  for (const std::uint32_t group : tracked_in(range)) {
+    const GuestAddress base = group_at(group).begin;
+    for (std::uint64_t bits = dirty_bits(entries(group_at(group)).data()); bits != 0;) {
+      const int first = std::countr_zero(bits);
+      const Range run = Range::of(base + first * page_size, std::countr_one(bits >> first) * page_size) & range;
+      if (!run.empty()) append_range(written, run);
+      bits &= bits + (1ULL << first);  // the carry clears the run
     }
   }
 }
 
 void PageTables::clear() {
   advise(physical_memory().subspan(first_leaf_frame_ * page_size), MADV_DONTNEED);
-  tracked_chunks_.clear();
+  tracked_groups_.clear();
 }
 
 }  // namespace mayfly::core::kvm

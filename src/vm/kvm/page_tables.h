@@ -43,10 +43,12 @@ class PageTables {
   std::span<std::uint64_t> entries(Range pages) const;
   void map_system_pages();
   void track(Range pages);
+  std::span<const std::uint32_t> tracked_in(Range range) const;
+  void untrack_what_cannot_be_dirty(Range pages);
 
   std::uint64_t first_leaf_frame_;
   Mapping frames_;
-  std::vector<std::uint64_t> tracked_chunks_;  // in order: those that can hold a dirty bit
+  std::vector<std::uint32_t> tracked_groups_;  // in order: the groups of entries that can hold a dirty bit
 };
 
 }  // namespace mayfly::core::kvm
