@@ -24,8 +24,9 @@ struct mayfly_clock {
 };
 
 struct mayfly_call {
-  uint64_t tag;    // names the call, and through it the virtual process
-  uint64_t entry;  // the address of a pointer to the function
+  uint64_t is_new;  // sends a guest that waits at the doorbell to the gate's entry, which clears this
+  uint64_t tag;     // names the call, and through it the virtual process
+  uint64_t entry;   // the address of a pointer to the function
   uint64_t frame;
 };
 
@@ -58,7 +59,7 @@ struct mayfly_mailbox {
   struct mayfly_hypercall hypercall;
   struct mayfly_reply reply;
   struct mayfly_parked parked;
-  uint8_t unused[40];
+  uint8_t unused[32];
   uint8_t arguments[3840];  // small ones need no page of their own
 };
 

@@ -18,7 +18,7 @@ int main(void) {
   CONSTANT(MAYFLY_RING0_CODE), CONSTANT(MAYFLY_RING3_CODE), CONSTANT(MAYFLY_RING3_DATA);
   CONSTANT(SYS_arch_prctl), CONSTANT(ARCH_SET_FS);
 
-  FIELD(call.tag), FIELD(call.entry), FIELD(call.frame);
+  FIELD(call.is_new), FIELD(call.tag), FIELD(call.entry), FIELD(call.frame);
   FIELD(hypercall.tag), FIELD(hypercall.serial), FIELD(hypercall.number), FIELD(hypercall.arguments);
   FIELD(hypercall.rip), FIELD(hypercall.rsp), FIELD(hypercall.rbp);
   FIELD(reply.serial), FIELD(reply.result);

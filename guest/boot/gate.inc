@@ -47,16 +47,28 @@ enter:
     xrstor64 [rel $$ + MAYFLY_GATE_CLEAN_STATE - MAYFLY_GATE]
     ldmxcsr [parked.mxcsr]
     fldcw [parked.x87_control]
+    mov byte [call.is_new], 0
+    mov eax, ds                         ; loading a selector is slow, and almost never needed
+    mov ebx, es
+    mov ecx, fs
+    mov edx, gs
+    or eax, ebx
+    or ecx, edx
+    or ax, cx
+    jz .selectors_are_null
     xor eax, eax
     mov ds, eax
     mov es, eax
     mov fs, eax
     mov gs, eax
+.selectors_are_null:
     mov rax, [parked.fs_base]
     wrfsbase rax
     mov rax, [parked.gs_base]
     wrgsbase rax
     mov rsp, [parked.stack]
+    push 0x202
+    popfq
     zero ebx, ecx, edx, esi, ebp, r8d, r9d, r10d, r11d, r12d, r13d, r14d, r15d
     mov rdi, [call.frame]
     mov rax, [call.entry]
@@ -112,6 +124,8 @@ ring:
     at_address MAYFLY_GATE_DOORBELL
 doorbell:
     DOORBELL
+    cmp byte [call.is_new], 0
+    jne enter
     mov rax, [reply.serial]
     cmp rax, [hypercall.serial]
     jne ring

@@ -56,7 +56,7 @@ void Call::run_until_parked(GuestAddress entry, GuestAddress frame) {
   Machine& machine = shell_.machine();
   auto& mailbox = *reinterpret_cast<mayfly_mailbox*>(shell_.pager().writable(mailbox_page).data());
   tag_ = shell_.begin_call();
-  mailbox.call = {tag_, raw(entry), raw(frame)};
+  mailbox.call = {.is_new = 1, .tag = tag_, .entry = raw(entry), .frame = raw(frame)};
   machine.restart();
   for (;;) {
     interrupt_.check();

@@ -78,7 +78,8 @@ class Machine {
   /// Makes whole pages as they were loaded, and frees their memory.
   virtual void revert(Range pages) = 0;
 
-  /// Makes the next `run` begin at the gate's entry, with nothing left of what the processor was doing.
+  /// Abandons whatever the processor was doing. With a new call in the mailbox, the next `run` is sure to reach the
+  /// gate's entry before any of the guest's own code.
   virtual void restart() = 0;
   /// Runs the guest from where it was. After an exception, that repeats the instruction. On some backends the first
   /// write to a page is a page fault, to be answered with `expect_writes`.

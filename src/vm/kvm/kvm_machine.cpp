@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <optional>
 
 #include "base/failure.h"
 #include "layout.h"
@@ -70,9 +71,11 @@ class KvmMachine final : public Machine {
   }
 
   void restart() override {
-    if (last_exit_ != Exit::Kind::doorbell) vcpu_.reset_privileged_state();
-    last_exit_ = Exit::Kind::doorbell;
     vcpu_.withdraw_stop();
+    // Setting registers costs a microsecond, and from the doorbell the gate finds its own way.
+    if (last_exit_ == Exit::Kind::doorbell && !(vcpu_.registers().rflags & trap_flag)) return;
+    if (last_exit_) vcpu_.reset_privileged_state();
+    last_exit_.reset();
     vcpu_.jump(MAYFLY_GATE_ENTER);
   }
 
@@ -163,7 +166,7 @@ class KvmMachine final : public Machine {
   std::vector<bool> has_slot_;
   Descriptor vm_;
   Vcpu vcpu_;
-  Exit::Kind last_exit_ = Exit::Kind::doorbell;
+  std::optional<Exit::Kind> last_exit_;
   bool sound_ = true;
 };
 
