@@ -5,7 +5,8 @@ set(MAYFLY_BACKENDS kvm)
 
 add_library(mayfly_test_support STATIC support/main.cpp)
 target_include_directories(mayfly_test_support PUBLIC .)
-target_compile_definitions(mayfly_test_support PUBLIC MAYFLY_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_compile_definitions(mayfly_test_support PUBLIC
+  MAYFLY_BUILD_DIR="${PROJECT_BINARY_DIR}" MAYFLY_SANITIZE="${MAYFLY_SANITIZE}")
 target_link_libraries(mayfly_test_support PUBLIC mayfly_internal Catch2::Catch2 rapidcheck)
 
 # mayfly_test_on_each_backend(NAME COMMAND...) adds the tests NAME:kvm and so on, each labelled with its backend.

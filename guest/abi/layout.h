@@ -41,6 +41,9 @@
 #define MAYFLY_KVM_BARE_LOOP (MAYFLY_GATE_BACKEND + 0x100)  // in the gate: the yardstick for the cost of an exit
 #define MAYFLY_KVM_PORT 0x10
 
+// In a process, the doorbell is this syscall, which the filter hands to the host.
+#define MAYFLY_PROCESS_DOORBELL 0x3d46
+
 // The selectors are Linux's, so that a guest sees the same ones on every backend.
 #define MAYFLY_RING0_CODE 0x10
 #define MAYFLY_RING3_DATA 0x2b

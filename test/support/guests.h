@@ -9,6 +9,8 @@
 
 namespace mayfly::test {
 
+inline constexpr bool is_sanitized = sizeof(MAYFLY_SANITIZE) > 1;
+
 inline std::filesystem::path guest_path(const std::string& name) { return MAYFLY_BUILD_DIR "/guests/" + name; }
 
 /// The value, or a failed test with the error's message.
