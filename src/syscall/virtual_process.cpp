@@ -33,7 +33,8 @@ std::shared_ptr<const SavedProcess> VirtualProcess::initial(const Policy& policy
   sys::FileTable files(charter->policy.max_descriptors,
                        std::ranges::any_of(charter->rules, gives_stdio) ? standard : withheld);
   std::error_code removed;
-  sys::Inheritance inheritance{.working_directory = std::filesystem::current_path(removed)};
+  sys::Inheritance inheritance;
+  inheritance.working_directory = std::filesystem::current_path(removed);
   return std::make_shared<SavedProcess>(SavedProcess{std::move(charter), std::move(inheritance), std::move(files)});
 }
 

@@ -16,7 +16,8 @@ using Manner = OpenFile::Manner;
 
 constexpr int large_file = 0100000;  // which Linux sets on every file, though libc defines O_LARGEFILE as 0
 constexpr int host_flags = O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-constexpr int passed_flags = O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC | O_DIRECTORY | O_TMPFILE | O_NOATIME;
+constexpr int passed_flags =
+    O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC | O_TMPFILE | O_NOATIME;  // O_TMPFILE holds O_DIRECTORY
 
 struct Device {
   std::string_view path;

@@ -112,7 +112,7 @@ Reply sys_fchmod(Request& request, int descriptor, Mode mode) {
 
 Reply sys_fchownat(Request& request, Directory start, Path path, int user, int group, Flags flags) {
   const struct stat status = status_of(file_to_change(request, start, path, flags).get());
-  const auto keeps = [](int wanted, unsigned present) { return wanted == -1 || wanted == static_cast<int>(present); };
+  const auto keeps = [](id_t wanted, id_t present) { return wanted == ~id_t{0} || wanted == present; };
   return keeps(user, status.st_uid) && keeps(group, status.st_gid) ? 0 : -EPERM;
 }
 
