@@ -1,8 +1,15 @@
 # The code that the library itself puts into every guest, built into flat files and embedded.
-add_executable(mayfly_nasm_constants abi/nasm_constants.c)
-target_include_directories(mayfly_nasm_constants PRIVATE abi)
-set_target_properties(mayfly_nasm_constants PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_custom_command(OUTPUT constants.inc COMMAND mayfly_nasm_constants > constants.inc DEPENDS mayfly_nasm_constants)
+# Builds a program, and runs it to print the file OUTPUT.
+function(add_build_tool name source output)
+  add_executable(mayfly_${name} ${source})
+  target_include_directories(mayfly_${name} PRIVATE abi)
+  target_compile_definitions(mayfly_${name} PRIVATE _GNU_SOURCE)
+  target_compile_options(mayfly_${name} PRIVATE ${MAYFLY_WARNINGS})
+  set_target_properties(mayfly_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_custom_command(OUTPUT ${output} COMMAND mayfly_${name} > ${output} DEPENDS mayfly_${name})
+endfunction()
+
+add_build_tool(nasm_constants abi/nasm_constants.c constants.inc)
 
 add_library(mayfly_embedded OBJECT)
 
@@ -23,12 +30,27 @@ function(embed_gate backend)
 endfunction()
 
 embed_gate(kvm)
+embed_gate(process)
 
-add_library(mayfly_vdso OBJECT native/vdso.c)
-target_include_directories(mayfly_vdso PRIVATE abi)
-target_compile_options(mayfly_vdso PRIVATE ${MAYFLY_WARNINGS} -O2 -fno-stack-protector -fno-sanitize=all -fno-lto)
-add_custom_command(OUTPUT vdso.bin
-  COMMAND ${CMAKE_LINKER} -shared -s --hash-style=sysv --no-undefined -soname linux-vdso.so.1
-          -T ${CMAKE_CURRENT_SOURCE_DIR}/native/vdso.ld -o vdso.bin $<TARGET_OBJECTS:mayfly_vdso>
-  DEPENDS mayfly_vdso $<TARGET_OBJECTS:mayfly_vdso> native/vdso.ld)
-embed(vdso)
+# Builds a C file that has no libc into NAME.bin, by the linker script beside it, and embeds that.
+function(embed_program name source)
+  cmake_path(REPLACE_EXTENSION source ld OUTPUT_VARIABLE script)
+  add_library(mayfly_${name} OBJECT ${source})
+  target_include_directories(mayfly_${name} PRIVATE abi ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(mayfly_${name} PRIVATE _GNU_SOURCE)
+  target_compile_options(mayfly_${name} PRIVATE
+    ${MAYFLY_WARNINGS} -O2 -ffreestanding -fno-stack-protector -fno-sanitize=all -fno-lto)
+  add_custom_command(OUTPUT ${name}.bin
+    COMMAND ${CMAKE_LINKER} -s ${ARGN} -T ${CMAKE_CURRENT_SOURCE_DIR}/${script} -o ${name}.bin
+            $<TARGET_OBJECTS:mayfly_${name}>
+    DEPENDS mayfly_${name} $<TARGET_OBJECTS:mayfly_${name}> ${script})
+  embed(${name})
+endfunction()
+
+embed_program(vdso native/vdso.c -shared --hash-style=sysv --no-undefined -soname linux-vdso.so.1)
+embed_program(supervisor process/supervisor.c -static -z noexecstack)
+
+pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5)
+add_build_tool(seccomp_filters process/seccomp_filters.c filters.inc)
+target_link_libraries(mayfly_seccomp_filters PRIVATE PkgConfig::libseccomp)
+target_sources(mayfly_supervisor PRIVATE filters.inc)

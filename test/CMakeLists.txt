@@ -1,21 +1,22 @@
 find_package(Catch2 2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-set(MAYFLY_BACKENDS kvm)
-
 add_library(mayfly_test_support STATIC support/main.cpp)
 target_include_directories(mayfly_test_support PUBLIC .)
 target_compile_definitions(mayfly_test_support PUBLIC
   MAYFLY_BUILD_DIR="${PROJECT_BINARY_DIR}" MAYFLY_SANITIZE="${MAYFLY_SANITIZE}")
 target_link_libraries(mayfly_test_support PUBLIC mayfly_internal Catch2::Catch2 rapidcheck)
 
-# mayfly_test_on_each_backend(NAME COMMAND...) adds the tests NAME:kvm and so on, each labelled with its backend.
+# mayfly_test_on(BACKEND NAME COMMAND...) adds the test NAME:BACKEND, labelled with its backend.
+function(mayfly_test_on backend name)
+  add_test(NAME ${name}:${backend} COMMAND ${ARGN})
+  set_tests_properties(${name}:${backend} PROPERTIES
+    ENVIRONMENT "MAYFLY_BACKEND=${backend};RC_PARAMS=seed=1" LABELS ${backend} TIMEOUT 600)
+endfunction()
+
 function(mayfly_test_on_each_backend name)
-  foreach(backend IN LISTS MAYFLY_BACKENDS)
-    add_test(NAME ${name}:${backend} COMMAND ${ARGN})
-    set_tests_properties(${name}:${backend} PROPERTIES
-      ENVIRONMENT "MAYFLY_BACKEND=${backend};RC_PARAMS=seed=1" LABELS ${backend} TIMEOUT 600)
-  endforeach()
+  mayfly_test_on(kvm ${name} ${ARGN})
+  mayfly_test_on(process ${name} ${ARGN})
 endfunction()
 
 # mayfly_add_tests(NAME SOURCE...) builds the Catch2 program test/NAME_tests, which can reach the library's insides.

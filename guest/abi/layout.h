@@ -41,8 +41,17 @@
 #define MAYFLY_KVM_BARE_LOOP (MAYFLY_GATE_BACKEND + 0x100)  // in the gate: the yardstick for the cost of an exit
 #define MAYFLY_KVM_PORT 0x10
 
-// In a process, the doorbell is this syscall, which the filter hands to the host.
-#define MAYFLY_PROCESS_DOORBELL 0x3d46
+// In a process, the gate is followed by the agent's orders, which only the host can write, and a stack for signals.
+#define MAYFLY_PROCESS_ORDERS MAYFLY_GATE_END
+#define MAYFLY_PROCESS_SIGNAL_STACK (MAYFLY_GATE_END + 0x1000)
+#define MAYFLY_PROCESS_END (MAYFLY_GATE_END + 0x4000)
+#define MAYFLY_PROCESS_START MAYFLY_GATE_BACKEND              // where the guest's thread begins
+#define MAYFLY_PROCESS_AGENT (MAYFLY_GATE_BACKEND + 0x20)     // where the agent's does
+#define MAYFLY_PROCESS_HANDLER (MAYFLY_GATE_BACKEND + 0x100)  // for every signal
+#define MAYFLY_PROCESS_REPORT (MAYFLY_GATE_BACKEND + 0x200)   // the instruction that reports one
+#define MAYFLY_PROCESS_DOORBELL 0x3d46                        // the syscall that the filter hands to the host
+#define MAYFLY_SUPERVISOR (MAYFLY_GATE + 0x100000)            // the program that sets all this up, and is then unmapped
+#define MAYFLY_SUPERVISOR_END (MAYFLY_GATE + 0x200000)
 
 // The selectors are Linux's, so that a guest sees the same ones on every backend.
 #define MAYFLY_RING0_CODE 0x10

@@ -1,12 +1,18 @@
 // Prints the ABI's constants for nasm, so that no number is written twice.
 #include <asm/prctl.h>
+#include <linux/audit.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 
 #include "mailbox.h"
+#include "process.h"
 
 #define CONSTANT(name) define(#name, name)
 #define FIELD(path) define(#path, MAYFLY_MAILBOX + offsetof(struct mayfly_mailbox, path))
+#define MEMBER(prefix, type, path) define(#prefix "." #path, offsetof(type, path))
+#define CONTEXT(name) define("context." #name, offsetof(ucontext_t, uc_mcontext.gregs[REG_##name]))
 
 static void define(const char* name, unsigned long value) { printf("%s equ %#lx\n", name, value); }
 
@@ -27,5 +33,22 @@ int main(void) {
 
   CONSTANT(MAYFLY_KVM_GDT), CONSTANT(MAYFLY_KVM_TSS), CONSTANT(MAYFLY_KVM_IDT), CONSTANT(MAYFLY_KVM_REPORT);
   CONSTANT(MAYFLY_KVM_STACK), CONSTANT(MAYFLY_KVM_END), CONSTANT(MAYFLY_KVM_PORT), CONSTANT(MAYFLY_KVM_BARE_LOOP);
+
+  CONSTANT(MAYFLY_PROCESS_ORDERS), CONSTANT(MAYFLY_PROCESS_SIGNAL_STACK), CONSTANT(MAYFLY_PROCESS_START);
+  CONSTANT(MAYFLY_PROCESS_AGENT), CONSTANT(MAYFLY_PROCESS_HANDLER), CONSTANT(MAYFLY_PROCESS_REPORT);
+  CONSTANT(MAYFLY_PROCESS_DOORBELL), CONSTANT(MAYFLY_CHANNEL_DESCRIPTOR),
+      define("order_size", sizeof(struct mayfly_order));
+  CONSTANT(SYS_read), CONSTANT(SYS_write), CONSTANT(SYS_mmap), CONSTANT(SYS_exit_group);
+  CONSTANT(SIGSYS), CONSTANT(AUDIT_ARCH_X86_64);
+  MEMBER(order, struct mayfly_order, address), MEMBER(order, struct mayfly_order, size);
+  MEMBER(order, struct mayfly_order, protection), MEMBER(order, struct mayfly_order, flags);
+  MEMBER(order, struct mayfly_order, descriptor), MEMBER(order, struct mayfly_order, offset);
+  MEMBER(info, siginfo_t, si_code), MEMBER(info, siginfo_t, si_arch);
+  MEMBER(context, ucontext_t, uc_mcontext.fpregs);
+  define("XSAVE_FEATURES",
+         sizeof(struct _fpstate) - sizeof(struct _fpx_sw_bytes) + offsetof(struct _fpx_sw_bytes, xstate_bv));
+  CONTEXT(RAX), CONTEXT(RBX), CONTEXT(RCX), CONTEXT(RDX), CONTEXT(RSI), CONTEXT(RDI), CONTEXT(RBP), CONTEXT(RSP);
+  CONTEXT(R8), CONTEXT(R9), CONTEXT(R10), CONTEXT(R11), CONTEXT(R12), CONTEXT(R13), CONTEXT(R14), CONTEXT(R15);
+  CONTEXT(RIP), CONTEXT(EFL), CONTEXT(CSGSFS), CONTEXT(ERR), CONTEXT(TRAPNO), CONTEXT(CR2);
   return 0;
 }

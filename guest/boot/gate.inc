@@ -8,6 +8,8 @@
     times %1 - MAYFLY_GATE - ($ - $$) int3
 %endmacro
 
+%define address_of(target) [rel $$ + target - MAYFLY_GATE]
+
 %macro zero 1-*
   %rep %0
     xor %1, %1
@@ -35,19 +37,23 @@ org MAYFLY_GATE
 
     at_address MAYFLY_GATE_BOOT
     dq boot
+clean_flags:
+    dq 0x202
 boot:                                   ; (entry point), with argc above the return address
     add rsp, 8
     jmp rdi
 
-; Nothing that an earlier call left in a register gets past this point.
+; Nothing that an earlier call left in a register gets past this point. Until is_new is clear, only the mailbox and the
+; gate are touched, so no page fault can show those registers to the guest.
     at_address MAYFLY_GATE_ENTER
 enter:
+    lea rsp, [rel clean_flags]
+    popfq
     mov eax, -1
     mov edx, eax
-    xrstor64 [rel $$ + MAYFLY_GATE_CLEAN_STATE - MAYFLY_GATE]
+    xrstor64 address_of(MAYFLY_GATE_CLEAN_STATE)
     ldmxcsr [parked.mxcsr]
     fldcw [parked.x87_control]
-    mov byte [call.is_new], 0
     mov eax, ds                         ; loading a selector is slow, and almost never needed
     mov ebx, es
     mov ecx, fs
@@ -67,11 +73,10 @@ enter:
     mov rax, [parked.gs_base]
     wrgsbase rax
     mov rsp, [parked.stack]
-    push 0x202
-    popfq
     zero ebx, ecx, edx, esi, ebp, r8d, r9d, r10d, r11d, r12d, r13d, r14d, r15d
     mov rdi, [call.frame]
     mov rax, [call.entry]
+    mov byte [call.is_new], 0
     call [rax]
     mov rax, [parked.after_each_call]
     test rax, rax

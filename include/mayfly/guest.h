@@ -42,7 +42,8 @@ __attribute__((noreturn)) static inline void mayfly_serve(void) {
     union mayfly_slot* frame = (union mayfly_slot*)slots;                                                          \
     R (*function)(MAYFLY_LIST_(MAYFLY_PARAMETER_, void, __VA_ARGS__)) = name; /* checks the signature */           \
     (void)frame;                                                                                                   \
-    MAYFLY_UNLESS_VOID_(R, MAYFLY_SLOT_(R, 0) =) function(MAYFLY_LIST_(MAYFLY_SLOT_, , __VA_ARGS__));              \
+    MAYFLY_UNLESS_VOID_(R, MAYFLY_PARAMETER_(R, 0) =) function(MAYFLY_LIST_(MAYFLY_LOAD_, , __VA_ARGS__));         \
+    MAYFLY_UNLESS_VOID_(R, MAYFLY_STORE_(R, 0));                                                                   \
   }                                                                                                                \
   MAYFLY_RECORD_(MAYFLY_EXPORTS_SECTION, MAYFLY_JOIN_(mayfly_export_, name), MAYFLY_JOIN_(mayfly_entry_, name), R, \
                  __VA_ARGS__)
@@ -54,7 +55,7 @@ __attribute__((noreturn)) static inline void mayfly_serve(void) {
     MAYFLY_LIST_(MAYFLY_STORE_, , __VA_ARGS__);                                                  \
     ((void (*)(const struct mayfly_record*, union mayfly_slot*))MAYFLY_GATE_CALL_HOST)(          \
         &MAYFLY_JOIN_(mayfly_import_, name), frame);                                             \
-    MAYFLY_UNLESS_VOID_(R, return MAYFLY_SLOT_(R, 0));                                           \
+    MAYFLY_UNLESS_VOID_(R, return MAYFLY_LOAD_(R, 0));                                           \
   }                                                                                              \
   struct mayfly_takes_a_semicolon_
 
@@ -66,8 +67,13 @@ __attribute__((noreturn)) static inline void mayfly_serve(void) {
       MAYFLY_NAME_(__VA_ARGS__, )}
 
 #define MAYFLY_PARAMETER_(T, i) T parameter_##i
-#define MAYFLY_SLOT_(T, i) (*(T*)&frame[i])
-#define MAYFLY_STORE_(T, i) MAYFLY_SLOT_(T, i) = parameter_##i
+#define MAYFLY_LOAD_(T, i)                                    \
+  __extension__({                                             \
+    T value;                                                  \
+    __builtin_memcpy((void*)&value, &frame[i], sizeof value); \
+    value;                                                    \
+  })
+#define MAYFLY_STORE_(T, i) __builtin_memcpy(&frame[i], (const void*)&parameter_##i, sizeof(T))
 
 #define MAYFLY_FIRST_(first, ...) first
 #define MAYFLY_SECOND_(first, second, ...) second
@@ -97,17 +103,19 @@ __attribute__((noreturn)) static inline void mayfly_serve(void) {
   MAYFLY_LIST_9(F, , , a, b, c, d, e, f, g, h, i), F(j, 10)
 
 // Any other type fails to compile.
-#define MAYFLY_TYPES_(F)                                                                                \
-  F(void, VOID)                                                                                         \
-  F(MAYFLY_BOOL_, BOOL) F(char, INT8) F(signed char, INT8) F(short, INT16) F(int, INT32) F(long, INT64) \
-      F(long long, INT64) F(unsigned char, UINT8) F(unsigned short, UINT16) F(unsigned, UINT32)         \
-          F(unsigned long, UINT64) F(unsigned long long, UINT64) F(float, FLOAT) F(double, DOUBLE)      \
-              F(const char*, STRING) F(struct mayfly_bytes, BYTES) F(struct mayfly_buffer, BUFFER)
+#define MAYFLY_TYPES_(F)                                                                                        \
+  F(void, VOID)                                                                                                 \
+  F(MAYFLY_BOOL_, BOOL)                                                                                         \
+  F(char, INT8)                                                                                                 \
+  F(signed char, INT8) F(short, INT16) F(int, INT32) F(long, INT64) F(long long, INT64) F(unsigned char, UINT8) \
+      F(unsigned short, UINT16) F(unsigned, UINT32) F(unsigned long, UINT64) F(unsigned long long, UINT64)      \
+          F(float, FLOAT) F(double, DOUBLE) F(const char*, STRING) F(struct mayfly_bytes, BYTES)                \
+              F(struct mayfly_buffer, BUFFER)
 
 #ifdef __cplusplus
 #define MAYFLY_BOOL_ bool
 #define MAYFLY_CASE_(T, name) \
-  constexpr uint8_t mayfly_type_of_(T*) { return MAYFLY_TYPE_##name; }
+  constexpr uint8_t mayfly_type_of_(T*) noexcept { return MAYFLY_TYPE_##name; }
 MAYFLY_TYPES_(MAYFLY_CASE_)
 template <class T>
 void mayfly_type_of_(T*) = delete;

@@ -6,7 +6,11 @@
 namespace mayfly::core {
 
 void fail_system(std::string_view operation, int error_number) {
-  fail(Status::system_error, "cannot {}: {}", operation, std::generic_category().message(error_number));
+  Failure failure(
+      {Status::system_error, formatted("cannot {}: {}", operation, std::generic_category().message(error_number))});
+  failure.is_shortage =
+      error_number == EMFILE || error_number == ENFILE || error_number == ENOMEM || error_number == EAGAIN;
+  throw failure;  // NOLINT(misc-throw-by-value-catch-by-reference)
 }
 
 Error current_error() {

@@ -18,6 +18,7 @@ struct Failure : std::exception {
   const char* what() const noexcept override { return error.message.c_str(); }
 
   Error error;
+  bool is_shortage = false;  // of the host's descriptors, memory or processes, which may pass
 };
 
 template <class... Arguments>

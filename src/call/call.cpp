@@ -28,7 +28,7 @@ T copy_once(const T& shared) {
 }  // namespace
 
 Call::Call(const Program& program, Shell& shell, const CallOptions& options, const Deadline& deadline)
-    : program_(program), shell_(shell), options_(options), deadline_(deadline), is_first_(shell.calls() == 0) {}
+    : program_(program), shell_(shell), options_(options), deadline_(deadline), is_first_(shell.is_fresh()) {}
 
 void Call::perform(const CallBody& body) {
   count(&Counters::calls);
@@ -55,8 +55,10 @@ void Call::run(const Record& function, GuestAddress frame) {
 void Call::run_until_parked(GuestAddress entry, GuestAddress frame) {
   Machine& machine = shell_.machine();
   auto& mailbox = *reinterpret_cast<mayfly_mailbox*>(shell_.pager().writable(mailbox_page).data());
-  tag_ = shell_.begin_call();
-  mailbox.call = {.is_new = 1, .tag = tag_, .entry = raw(entry), .frame = raw(frame)};
+  shell_.note_call();
+  has_entered_ = true;
+  const std::uint64_t tag = copy_once(mailbox.call.tag) + 1;
+  mailbox.call = {.is_new = 1, .tag = tag, .entry = raw(entry), .frame = raw(frame)};
   machine.restart();
   for (;;) {
     interrupt_.check();
@@ -68,7 +70,7 @@ void Call::run_until_parked(GuestAddress entry, GuestAddress frame) {
     switch (exit.kind) {
       case Exit::Kind::doorbell:
         hypercall_ = copy_once(mailbox.hypercall);
-        if (hypercall_.tag != tag_)
+        if (hypercall_.tag != tag)
           throw Failure(protocol_fault("the guest made a hypercall for a call that is not running"));
         if (hypercall_.number == MAYFLY_HYPERCALL_PARK) return last_exit_.reset();
         mailbox.reply = {hypercall_.serial, serve_hypercall()};

@@ -44,7 +44,7 @@ class Call {
   /// Whether this is the first call since the guest was reset.
   bool is_first() const { return is_first_; }
   /// Whether the guest has run at all in this call.
-  bool has_entered() const { return tag_ != 0; }
+  bool has_entered() const { return has_entered_; }
 
   const Program& program() const { return program_; }
   const CallOptions& options() const { return options_; }
@@ -65,7 +65,7 @@ class Call {
   const bool is_first_;
   Interrupt interrupt_;
 
-  std::uint64_t tag_ = 0;
+  bool has_entered_ = false;
   std::optional<Exit::Kind> last_exit_;  // none while the guest is parked
   mayfly_hypercall hypercall_{};
   std::size_t mailbox_bytes_reserved_ = 0;

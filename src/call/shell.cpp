@@ -13,7 +13,7 @@ Shell::Shell(Charge charge, std::uint64_t capacity)
 void Shell::bind(std::shared_ptr<const SavedGuest> origin) {
   pager_.load(origin ? &origin->memory : nullptr);
   origin_ = std::move(origin);
-  calls_ = 0;
+  is_fresh_ = true;
   process_ = std::make_unique<VirtualProcess>();
   if (!origin_) return;
   space_.load(origin_->mappings);
@@ -25,7 +25,7 @@ void Shell::reset() {
   pager_.reset();
   space_.reset(origin_->mappings);
   process_->restore(origin_->process);
-  calls_ = 0;
+  is_fresh_ = true;
 }
 
 SavedGuest Shell::save() const {

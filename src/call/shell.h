@@ -38,9 +38,9 @@ class Shell {
   bool is_usable() const { return birthplace_.is_here() && !condemned_ && machine_->is_sound(); }
   /// For when the host failed halfway through changing it.
   void condemn() { condemned_ = true; }
-  /// The number of calls since it was bound or reset.
-  std::uint64_t calls() const { return calls_; }
-  std::uint64_t begin_call() { return ++calls_; }
+  /// Whether it has had no call since it was bound or reset.
+  bool is_fresh() const { return is_fresh_; }
+  void note_call() { is_fresh_ = false; }
 
   Machine& machine() { return *machine_; }
   Pager& pager() { return pager_; }
@@ -58,7 +58,7 @@ class Shell {
   GuestMemory memory_{pager_};
   AddressSpace space_{pager_};
   std::unique_ptr<VirtualProcess> process_;
-  std::uint64_t calls_ = 0;
+  bool is_fresh_ = true;
   bool condemned_ = false;
 };
 

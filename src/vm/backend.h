@@ -14,6 +14,6 @@ namespace mayfly::core {
 std::unique_ptr<Machine> create_machine(std::uint64_t capacity);
 
 /// What a machine takes before its guest writes anything, the kernel's part included.
-inline constexpr Usage machine_cost{.memory_bytes = 512 << 10, .descriptors = 4, .shells = 1};
+inline constexpr Usage machine_cost{.memory_bytes = 512 << 10, .descriptors = 5, .shells = 1};
 
 }  // namespace mayfly::core

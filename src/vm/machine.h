@@ -75,7 +75,7 @@ class Machine {
   virtual void expect_writes(Range pages) = 0;
   /// Appends, in order, the pages within `range` that the guest or the host may have written since they were loaded.
   virtual void list_written(Range range, std::vector<Range>& written) const = 0;
-  /// Makes whole pages as they were loaded, and frees their memory.
+  /// Makes whole pages as they were loaded, and if it can, frees their memory and counts them as unwritten.
   virtual void revert(Range pages) = 0;
 
   /// Abandons whatever the processor was doing. With a new call in the mailbox, the next `run` is sure to reach the

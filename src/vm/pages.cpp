@@ -1,13 +1,12 @@
 #include "vm/pages.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
-#include "base/failure.h"
+#include "base/memory_file.h"
 
 namespace mayfly::core {
 namespace {
@@ -32,14 +31,6 @@ std::vector<Pages::Extent> cover(std::span<const Pages::Piece> pieces, std::uint
   return extents.size() <= most_extents ? extents : cover(pieces, bridged_gap * 2);
 }
 
-void write_all(int file, std::span<const std::byte> bytes, std::uint64_t offset) {
-  while (!bytes.empty()) {
-    const auto done = check(pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)), "write a snapshot");
-    bytes = bytes.subspan(done);
-    offset += done;
-  }
-}
-
 }  // namespace
 
 Pages::Pages(std::vector<Piece> pieces) {
@@ -52,13 +43,12 @@ Pages::Pages(std::vector<Piece> pieces) {
   charge_.add({.memory_bytes = content, .descriptors = 1});
 
   const std::uint64_t size = extents_.empty() ? page_size : extents_.back().file_offset + extents_.back().range.size();
-  file_ = Descriptor(check(memfd_create("mayfly snapshot", MFD_CLOEXEC | MFD_ALLOW_SEALING), "create a snapshot"));
-  check(ftruncate(file_.get(), static_cast<off_t>(size)), "size a snapshot");
+  file_ = create_memory_file("mayfly snapshot", size);
   for (const Piece& piece : pieces) {
     const Extent& extent = *first_ending_after(piece.address);
-    write_all(file_.get(), piece.bytes, extent.file_offset + (piece.address - extent.range.begin));
+    write_at(file_, piece.bytes, extent.file_offset + (piece.address - extent.range.begin));
   }
-  check(fcntl(file_.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL), "seal a snapshot");
+  seal(file_);
   view_ = Mapping(size, PROT_READ, MAP_PRIVATE, file_.get(), "a snapshot");
 }
 

@@ -59,9 +59,13 @@ TEST_CASE_METHOD(Faulty, "nothing but code can be run") {
 }
 
 TEST_CASE_METHOD(Faulty, "the backend's own pages are out of reach") {
-  for (const std::uint64_t address : {MAYFLY_GATE, MAYFLY_GATE_CLEAN_STATE, MAYFLY_KVM_GDT, MAYFLY_KVM_STACK})
+  for (const std::uint64_t address : {MAYFLY_GATE, MAYFLY_GATE_CLEAN_STATE, MAYFLY_GATE_END})
     faults("wrote to", "poke", address);
-  for (const std::uint64_t address : {MAYFLY_KVM_GDT, MAYFLY_KVM_STACK}) faults<char>("read from", "peek", address);
+  using Addresses = std::vector<std::uint64_t>;
+  const bool has_ring0 = value_of(backend()).backend == Backend::kvm;
+  for (const std::uint64_t address :
+       has_ring0 ? Addresses{MAYFLY_KVM_GDT, MAYFLY_KVM_STACK} : Addresses{MAYFLY_SUPERVISOR})
+    faults<char>("read from", "peek", address);
   faults<char>("protection fault", "peek", 1ULL << 62);
 }
 
