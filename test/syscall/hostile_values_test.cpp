@@ -126,9 +126,10 @@ TEST_CASE("a syscall that fails halfway leaves nothing open") {
   Policy policy = probing({"all"});
   policy.max_descriptors = 4;
   const Puppet guest(policy);
+  const long ends = guest.buffer();  // before the count, since a backend may open descriptors at the first call
   const long before = open_descriptors();
   for (int round = 0; round < 20; ++round) {
-    CHECK(guest(SYS_pipe2, guest.buffer(), 0) == -EMFILE);
+    CHECK(guest(SYS_pipe2, ends, 0) == -EMFILE);
     CHECK(guest(SYS_stat, scratch.path(), 8) == -EFAULT);
     CHECK(guest(SYS_rename, scratch / "a", "/proc/b") == denied);
   }
