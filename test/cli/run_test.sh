@@ -51,10 +51,11 @@ expect 1 '"data/file", 0x0, 0) = -EACCES (denied: the rule' run --trace cat data
 expect 0 'exit_group(0) = ?' run --trace true
 
 # The rules that a run needed are narrow, and are enough to repeat it.
-prints "mayfly: this run needed no further rules" run --learn true
+probe=--allow=stat:/etc/busybox.conf # which busybox looks for unless it is root
+prints "mayfly: this run needed no further rules" run --learn "$probe" true
 prints "mayfly: this run needed these rules:
   --allow read:$scratch/data/file
-  --allow write:$scratch/out/copy" run --learn cp data/file out/copy
+  --allow write:$scratch/out/copy" run --learn "$probe" cp data/file out/copy
 repeats() {
   rules=$(run --learn "$@" 2>&1 >/dev/null | sed -n 's/^  --allow/--allow/p' | tr '\n' ' ')
   case $rules in *" read:/ "* | *"read:$scratch "* | *"write:$scratch "*) fail "$* learnt $rules" ;; esac
