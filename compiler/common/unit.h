@@ -23,6 +23,9 @@ struct UnitHeader {
   std::uint64_t size;
 };
 
+/// The flags of a compile unit that has debug information only because guests want lines.
+inline constexpr llvm::StringLiteral lines_for_guests = "mayfly.lines";
+
 /// Named metadata with a node for each annotated function.
 inline constexpr llvm::StringLiteral functions_metadata = "mayfly.functions";
 enum FunctionOperand : unsigned { name_operand, body_operand, entry_operand, config_operand };

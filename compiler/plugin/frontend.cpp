@@ -117,9 +117,11 @@ class Consumer : public clang::ASTConsumer {
       for_each_declaration(*top, [&](clang::Decl& decl) {
         if (auto* variable = llvm::dyn_cast<clang::VarDecl>(&decl)) describe_global(*variable);
         auto* function = llvm::dyn_cast<clang::FunctionDecl>(&decl);
-        if (function && function->getIdentifier() && function->getName() == "mayfly_stub_bind")
-          refuse_late_attributes();
-        if (function && !is_instantiation && function->hasAttrs() && function->doesThisDeclarationHaveABody() &&
+        if (!function) return;
+        if (function->getIdentifier() && function->getName() == "mayfly_stub_bind") refuse_late_attributes();
+        if (function->doesThisDeclarationHaveABody() && lines_cost_too_much())
+          function->addAttr(clang::NoDebugAttr::CreateImplicit(function->getASTContext()));
+        if (!is_instantiation && function->hasAttrs() && function->doesThisDeclarationHaveABody() &&
             !function->isTemplateInstantiation() && !clang::isLambdaCallOperator(function) && is_isolated(*function) &&
             handled_.insert(function).second)
           annotated.push_back(function);
@@ -139,6 +141,13 @@ class Consumer : public clang::ASTConsumer {
   }
 
  private:
+  /// Tracking lines can add half to an unoptimised build. Files that have nothing to do with guests are spared that.
+  bool lines_cost_too_much() const {
+    const clang::CodeGenOptions& options = compiler_.getCodeGenOpts();
+    return options.OptimizationLevel == 0 && options.DwarfDebugFlags == lines_for_guests &&
+           !includes_virtine_h(compiler_.getASTContext());
+  }
+
   /// clang drops an attribute that comes after the definition, which would leave the function unisolated.
   void refuse_late_attributes() {
     compiler_.getDiagnostics().setSeverity(clang::diag::warn_attribute_precede_definition, clang::diag::Severity::Error,
@@ -183,11 +192,12 @@ class Action : public clang::PluginASTAction {
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();
     preprocessor.setPredefines(preprocessor.getPredefines() + "typedef char virtine_needs_mayfly_cc;\n");
 
-    // Faults in a guest name a line even without -g. This kind of debug information reaches no object file.
+    // Faults in a guest name a line even without -g. The pass takes the lines out of the host's code again.
     clang::CodeGenOptions& options = compiler.getCodeGenOpts();
     if (options.getDebugInfo() == llvm::codegenoptions::NoDebugInfo) {
       options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
       options.DebugCompilationDir = ".";
+      options.DwarfDebugFlags = lines_for_guests;
     }
     return std::make_unique<Consumer>(compiler);
   }

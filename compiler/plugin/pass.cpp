@@ -214,6 +214,13 @@ void keep_locals_in_memory(llvm::CallBase& begin) {
   for (llvm::Value* local : locals) builder.CreateCall(escape, local);
 }
 
+void strip_lines_for_guests(llvm::Module& module) {
+  const llvm::NamedMDNode* units = module.getNamedMetadata("llvm.dbg.cu");
+  if (units && units->getNumOperands() == 1 &&
+      llvm::cast<llvm::DICompileUnit>(units->getOperand(0))->getFlags() == lines_for_guests)
+    llvm::StripDebugInfo(module);
+}
+
 struct UnitPass : llvm::PassInfoMixin<UnitPass> {
   static bool isRequired() { return true; }
 
@@ -230,6 +237,7 @@ struct UnitPass : llvm::PassInfoMixin<UnitPass> {
       for (const Binding& binding : bindings) swap_in_stub(binding, unit_id);
     }
     if (llvm::NamedMDNode* functions = module.getNamedMetadata(functions_metadata)) functions->eraseFromParent();
+    strip_lines_for_guests(module);
     for (llvm::CallBase* begin : calls_to(module.getFunction("mayfly_try_begin"))) keep_locals_in_memory(*begin);
     return llvm::PreservedAnalyses::none();
   }

@@ -79,7 +79,7 @@ TEST_CASE("recursion and calls between annotated functions stay in one guest, fo
 
 TEST_CASE("a static function is isolated even through a pointer") {
   CHECK(call_static_through_pointer(4) == -4);
-CHECK(rise_of(&Counters::calls, [] { call_static_through_pointer(4); }) == 1);
+  CHECK(rise_of(&Counters::calls, [] { call_static_through_pointer(4); }) == 1);
 }
 
 TEST_CASE("an out buffer gets back what was used, and nothing after a failure") {
