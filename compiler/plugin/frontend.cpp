@@ -155,7 +155,7 @@ class Consumer : public clang::ASTConsumer {
   }
 
   void isolate(clang::FunctionDecl& function) {
-    std::optional<Signature> signature = signature_of(function);
+    std::optional<Signature> signature = signature_of(compiler_.getSema(), function);
     if (!signature || !function.getBody()) return;
     Stub stub = write_stub(*signature);
     clang::DiagnosticErrorTrap errors(compiler_.getDiagnostics());

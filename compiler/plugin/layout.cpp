@@ -123,7 +123,7 @@ std::optional<std::string> find_pointer(const clang::ASTContext& ast, clang::Qua
       type->isBlockPointerType())
     return name;
   const clang::RecordDecl* record = type->getAsRecordDecl();
-  if (!record || !record->isCompleteDefinition()) return std::nullopt;
+  if (!record || !record->isCompleteDefinition() || record->isInvalidDecl()) return std::nullopt;
 
   if (const auto* derived = llvm::dyn_cast<clang::CXXRecordDecl>(record)) {
     if (derived->isDynamicClass()) return name + ".<vtable>";
@@ -146,7 +146,8 @@ Holes holes_of(const clang::ASTContext& ast, clang::QualType type) {
   if (const auto* atomic = type->getAs<clang::AtomicType>()) return holes_of(ast, atomic->getValueType());
 
   std::uint64_t size = size_of(ast, type);
-  if (const clang::RecordDecl* record = type->getAsRecordDecl()) return record_holes(ast, *record, size);
+  if (const clang::RecordDecl* record = type->getAsRecordDecl())
+    return record->isInvalidDecl() ? Holes{} : record_holes(ast, *record, size);
   if (type->isBooleanType()) return {gap(0, 1, 1)};
 
   std::uint64_t used = size;

@@ -78,7 +78,8 @@ const char* why_not_isolable(const clang::FunctionDecl& function) {
 
 class Classifier {
  public:
-  explicit Classifier(const clang::FunctionDecl& function) : function_(function), ast_(function.getASTContext()) {}
+  Classifier(clang::Sema& sema, const clang::FunctionDecl& function)
+      : sema_(sema), function_(function), ast_(sema.Context) {}
 
   Parameter result() {
     Parameter result{.name = "result", .type = function_.getReturnType().getUnqualifiedType(), .out = true};
@@ -199,7 +200,8 @@ class Classifier {
 
   std::string why_not_plain(const Parameter& parameter) const {
     clang::QualType element = parameter.element;
-    if (element->isIncompleteType() || element->isVariablyModifiedType() || element->isFunctionType())
+    if (!sema_.isCompleteType(function_.getLocation(), element) || element->isVariablyModifiedType() ||
+        element->isFunctionType())
       return "has no fixed size";
     if (element->isPointerType()) return "is itself a pointer; pass one flat buffer, with offsets into it";
     if (auto path = find_pointer(ast_, element, parameter.name))
@@ -242,6 +244,7 @@ class Classifier {
     return pointee->isCharType() || pointee->isIncompleteType() ? "" : direction + "1)";
   }
 
+  clang::Sema& sema_;
   const clang::FunctionDecl& function_;
   const clang::ASTContext& ast_;
 };
@@ -271,7 +274,7 @@ std::optional<Snippet> snippet_of(const clang::FunctionDecl& function, llvm::Str
 
 }  // namespace
 
-std::optional<Signature> signature_of(clang::FunctionDecl& definition) {
+std::optional<Signature> signature_of(clang::Sema& sema, clang::FunctionDecl& definition) {
   const clang::ASTContext& ast = definition.getASTContext();
   if (const char* reason = why_not_isolable(definition)) {
     error_at(ast, definition.getLocation(), "%0 cannot run in a guest: %1") << &definition << reason;
@@ -279,7 +282,7 @@ std::optional<Signature> signature_of(clang::FunctionDecl& definition) {
   }
 
   clang::DiagnosticErrorTrap errors(ast.getDiagnostics());
-  Classifier classifier(definition);
+  Classifier classifier(sema, definition);
   Signature signature{.function = &definition,
                       .parameters = {classifier.result()},
                       .permissive = annotation_named(definition, "virtine_permissive").has_value(),

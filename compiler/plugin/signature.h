@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <clang/AST/Decl.h>
+#include <clang/Sema/Sema.h>
 #include <mayfly/stub.h>
 
 #include "plugin/annotation.h"
@@ -45,6 +46,6 @@ struct Signature {
 };
 
 /// Gives nothing if it reported an error.
-std::optional<Signature> signature_of(clang::FunctionDecl& definition);
+std::optional<Signature> signature_of(clang::Sema& sema, clang::FunctionDecl& definition);
 
 }  // namespace mayfly::compiler

@@ -46,6 +46,9 @@ struct Derived : Base {
 
 virtine void bump(Base& base, const int& by) { base.wide += by; }
 
+// Nothing else has instantiated the parameter's type.
+virtine bool is_null(virtine_in(1) const std::array<short, 7>* numbers) { return !numbers; }
+
 namespace units {
 constexpr std::size_t copies = 2;
 
@@ -81,6 +84,7 @@ TEST_CASE("strings, vectors and spans cross") {
   std::array ends = {10, 20};
   CHECK(scaled(std::vector{1, 2, 3}, ends, 0.5) == std::vector{0.5, 1.0, 1.5});
   CHECK(ends == std::array{11, 23});
+  CHECK(is_null(nullptr));
 }
 
 TEST_CASE("a container passed by reference is replaced, but only by a call that succeeds") {

@@ -37,12 +37,13 @@ struct TwoFiles : Project {
 }  // namespace
 
 TEST_CASE_METHOD(TwoFiles, "the usual flags work") {
-  const std::string flags = GENERATE(
-      "-O0", "-O1 -g", "-O3 -g3 -march=native", "-Os -fPIC -fvisibility=hidden", "-O2 -flto",
-      "-O2 -flto=thin -g -fuse-ld=lld", "-O2 -ffunction-sections -Wl,--gc-sections -s",
-      "-std=c99 -pedantic -Wall -Wextra -Wshadow -Wconversion -Werror", "-std=gnu89 -fcommon -no-pie",
-      "-O2 -fstack-protector-all -D_FORTIFY_SOURCE=2 -Wl,-z,now", "-O2 -save-temps", "-g -gsplit-dwarf -fexceptions",
-      "--coverage", "-fprofile-instr-generate -fcoverage-mapping", "-fsanitize=undefined");
+  const std::string flags =
+      GENERATE("-O0", "-O1 -g", "-O3 -g3 -march=native", "-Os -fPIC -fvisibility=hidden", "-O2 -flto",
+               "-O2 -flto=thin -g -fuse-ld=lld", "-O2 -ffunction-sections -Wl,--gc-sections -s",
+               "-std=c99 -pedantic -Wall -Wextra -Wshadow -Wconversion -Werror", "-std=gnu89 -fcommon -no-pie",
+               "-O2 -fstack-protector-all -D_FORTIFY_SOURCE=2 -Wl,-z,now", "-O2 -save-temps",
+               "-g -gsplit-dwarf -fexceptions", "-fuse-ld=gold -Wl,--as-needed", "--coverage",
+               "-fprofile-instr-generate -fcoverage-mapping", "-fsanitize=undefined");
   CAPTURE(flags);
   CHECK(run("$CC -c " + flags + " -Wno-unused-command-line-argument *.c && $CC " + flags + " *.o && ./a.out") ==
         expected);
@@ -72,6 +73,19 @@ TEST_CASE_METHOD(TwoFiles, "an executable is one file, and a plain program can u
   CHECK_THAT(run("$CC *.c && readelf -d -S a.out"), !Contains("mayfly"));
   write("plain.c", "#include <stdio.h>\nint f(const char*);\nint main(void) { printf(\"%d\", f(\"4\")); }");
   CHECK(run("$CC -shared -fPIC lib.c f.c -o liba.so && $CLANG ${CC#* } plain.c ./liba.so && ./a.out") == "5");
+}
+
+TEST_CASE_METHOD(TwoFiles, "a shared library that is loaded later uses the executable's runtime") {
+  write_source("loader.c", R"(#include <dlfcn.h>
+    int main(void) {
+      for (int round = 0; round < 2; ++round) {
+        void* library = dlopen("./liba.so", RTLD_NOW | RTLD_LOCAL);
+        int (*f)(const char*) = dlsym(library, "f");
+        printf("%d %d ", f("4"), virtine_try(f("")));
+        dlclose(library);
+      }
+    })");
+  CHECK(run("$CC -shared -fPIC lib.c f.c -o liba.so && $CC loader.c && ./a.out") == "5 1 5 1 ");
 }
 
 TEST_CASE_METHOD(TwoFiles, "a program with no annotation comes out as it does from clang") {
