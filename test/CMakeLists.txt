@@ -5,6 +5,7 @@ add_library(mayfly_test_support STATIC support/main.cpp)
 target_include_directories(mayfly_test_support PUBLIC .)
 target_compile_definitions(mayfly_test_support PUBLIC
   MAYFLY_BUILD_DIR="${PROJECT_BINARY_DIR}" MAYFLY_SANITIZE="${MAYFLY_SANITIZE}")
+target_compile_options(mayfly_test_support PRIVATE -O0)
 target_link_libraries(mayfly_test_support PUBLIC mayfly_internal Catch2::Catch2 rapidcheck)
 
 # mayfly_test_on(BACKEND NAME COMMAND...) adds the test NAME:BACKEND, labelled with its backend.
@@ -17,6 +18,12 @@ endfunction()
 function(mayfly_test_on_each_backend name)
   mayfly_test_on(kvm ${name} ${ARGN})
   mayfly_test_on(process ${name} ${ARGN})
+endfunction()
+
+# mayfly_label(LABEL TEST...) chooses lanes. `qemu` tests also run on an emulated machine; `once` tests run in no other
+# lane than scripts/test.
+function(mayfly_label label)
+  set_property(TEST ${ARGN} APPEND PROPERTY LABELS ${label})
 endfunction()
 
 # mayfly_add_tests(NAME SOURCE...) builds the Catch2 program test/NAME_tests, which can reach the library's insides.

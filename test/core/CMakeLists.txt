@@ -16,3 +16,4 @@ set_target_properties(guest_values_pie PROPERTIES POSITION_INDEPENDENT_CODE ON L
 add_dependencies(core_tests guest_values_pie)
 
 mayfly_test_on(process process_backend core_tests [.process])
+mayfly_label(qemu core:kvm core:process process_backend:process)

@@ -11,3 +11,4 @@ mayfly_add_tests(syscall
   puppet.cpp sockets_test.cpp table_test.cpp)
 target_compile_definitions(syscall_tests PRIVATE MAYFLY_SYSCALLS_PAGE="${PROJECT_SOURCE_DIR}/docs/syscalls.md")
 add_dependencies(syscall_tests guest_puppet guest_tour guest_openssl_random)
+mayfly_label(qemu syscall:kvm syscall:process)
