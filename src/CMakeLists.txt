@@ -13,6 +13,7 @@ add_subdirectory(memory)
 add_subdirectory(image)
 add_subdirectory(syscall)
 add_subdirectory(call)
+add_subdirectory(wasm)
 add_subdirectory(api)
 add_subdirectory(annotation)
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -41,18 +42,32 @@ class Module {
   /// `owner` keeps `compiled` alive, and may be null if that is static.
   static std::shared_ptr<const Module> parse(std::span<const std::byte> compiled, std::shared_ptr<const void> owner);
 
+  /// As `parse`, but refuses a module of another version.
+  Module(std::span<const std::byte> compiled, std::shared_ptr<const void> owner);
+
   /// Its segments, none of them writable. Subtract the image's bias to get addresses in the file.
-  const Image& image() const;
-  std::uint32_t instance_size() const;
-  const std::vector<Signature>& types() const;
-  const std::vector<Link>& links() const;
+  const Image& image() const { return image_; }
+  std::uint32_t instance_size() const { return instance_size_; }
+  const std::vector<Signature>& types() const { return types_; }
+  const std::vector<Link>& links() const { return links_; }
 
   /// The index of the export's link, if there is one.
   std::optional<std::uint32_t> find_export(std::string_view name) const;
   /// Fails with Status::bad_argument unless a function is exported by this name.
   const Link& exported_function(std::string_view name) const;
+
+ private:
+  void add(Link link);
+  void check_type(const Link& link) const;
+
+  Image image_;
+  std::uint32_t instance_size_ = 0;
+  std::vector<Signature> types_;
+  std::vector<Link> links_;
+  std::map<std::string, std::uint32_t, std::less<>> exports_;
 };
 
+/// Null if there is no such type.
 const char* type_name(Type type);
 /// "(i32, i32) -> i64"
 std::string signature_text(const Signature& signature);

@@ -24,6 +24,7 @@ struct SlotLayout {
 };
 
 /// The densest safe layout, or nothing if the request is misaligned, overflows, or leaves room for no slot.
+/// Memory and reach must be whole Wasm pages (64 KiB), and the guard whole pages.
 /// Slots start on multiples of chunk_size, so that no two share a page table.
 std::optional<SlotLayout> lay_out_slots(const SlotRequest& request);
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace mayfly::core::wasm {
+
+/// Fails with Status::bad_image, and names those that this CPU lacks. They have LLVM's names, with commas between.
+void require_cpu_features(std::string_view features);
+
+/// Differs between CPUs for which the compiler's "native" means different code.
+std::string cpu_identity();
+
+}  // namespace mayfly::core::wasm
