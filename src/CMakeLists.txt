@@ -30,6 +30,9 @@ endforeach()
 set_target_properties(mayfly_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # Its threads last as long as the process, so its code must too.
 target_link_options(mayfly_shared PRIVATE LINKER:-z,nodelete)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_link_options(mayfly_shared PRIVATE LINKER:--version-script=${exports})
+set_target_properties(mayfly_shared PROPERTIES LINK_DEPENDS ${exports})
 add_library(mayfly::mayfly ALIAS mayfly_shared)
 add_library(mayfly::static ALIAS mayfly_static)
 

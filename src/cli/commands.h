@@ -25,6 +25,7 @@ struct RunArguments {
 };
 
 // Each gives the program's exit status.
+int doctor();
 int run(RunArguments arguments);
 
 }  // namespace mayfly::cli

@@ -45,6 +45,9 @@ int parse_and_run(int argc, char** argv) {
   CLI::App app("Runs code in virtual machines of its own.", "mayfly");
   app.set_version_flag("--version", "mayfly " MAYFLY_VERSION);
   int status = 0;
+  app.add_subcommand("doctor", "Say what this machine offers guests, and how to mend what it lacks")->callback([&] {
+    status = doctor();
+  });
   add_run(app, status);
   try {
     app.parse(argc, argv);

@@ -37,8 +37,10 @@ bool refers_to_other_files(const ElfFile& file) {
 
 }  // namespace
 
+bool DebugInfo::is_available() { return libdw() != nullptr; }
+
 DebugInfo::DebugInfo(const ElfFile& file) {
-  if (!libdw()) return;
+  if (!is_available()) return;
   const auto* first = reinterpret_cast<const char*>(file.bytes().data());
   copy_.assign(first, first + file.bytes().size());
   DW(elf_version)(EV_CURRENT);

@@ -26,6 +26,9 @@ class DebugInfo {
     std::int64_t return_address;
   };
 
+  /// Whether libdw is installed.
+  static bool is_available();
+
   explicit DebugInfo(const ElfFile& file);
 
   /// Fills in the file and the line.

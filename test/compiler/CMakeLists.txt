@@ -10,3 +10,4 @@ list(JOIN MAYFLY_CC_FLAGS " " flags)
 target_compile_definitions(driver_tests PRIVATE
   MAYFLY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" MAYFLY_CLANG="${MAYFLY_LLVM_BIN}/clang" MAYFLY_CC_FLAGS="${flags}")
 add_dependencies(driver_tests mayfly_compiler aes_program http_program)
+mayfly_label(once driver:kvm)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/stopwatch.h"
 #include "layout.h"
 #include "vm/kvm/device.h"
 #include "vm/kvm/page_tables.h"
@@ -22,5 +23,10 @@ class BareGuest {
   Descriptor vm_ = Device::get().create_vm();
   Vcpu vcpu_{vm_, PageTables::root()};
 };
+
+inline double bare_exit_microseconds() {
+  const BareGuest guest;
+  return median_microseconds([&] { guest.enter_and_exit(); });
+}
 
 }  // namespace mayfly::core::kvm
