@@ -38,6 +38,9 @@ target_link_libraries(mayfly-ld PRIVATE mayfly_compiler_common LLVM-22)
 set_target_properties(mayfly-ld PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${parts_built} INSTALL_RPATH ${llvm_lib} UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+set_target_properties(mayfly_plugin mayfly-ld PROPERTIES
+  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+
 # What mayfly-ld links into every image.
 set(native ${PROJECT_SOURCE_DIR}/guest/native)
 add_library(mayfly_guest_start STATIC ${native}/start_bare.c ${native}/start_hosted.c ${native}/status.c)

@@ -15,7 +15,7 @@
 /* Likewise, with every right that a policy can grant. */
 #define virtine_permissive MAYFLY_ANNOTATE("virtine_permissive")
 /* Likewise, as the named constant struct virtine_config says. */
-#define virtine_config(...) MAYFLY_ANNOTATE_WITH("virtine_config", __VA_ARGS__)
+#define virtine_config(...) MAYFLY_ANNOTATE_WITH("virtine_config", __VA_ARGS__) MAYFLY_USES(__VA_ARGS__)
 /* A failed call returns this value, in place of ending the caller's virtine_try, throwing or aborting. */
 #define virtine_on_error(...) MAYFLY_ANNOTATE_WITH("virtine_on_error", __VA_ARGS__)
 /* Reserved, and for now a compile error. */
@@ -29,7 +29,8 @@ struct virtine_config {
   size_t memory_bytes;      /* globals, heap, mappings and arguments together; by default, 1 GiB */
   size_t stack_bytes;       /* by default, 8 MiB */
   MAYFLY_BOOL keep_state;   /* the config's functions share one guest, which lasts until a call fails */
-  void (*init)(void);       /* runs once in the guest, before the snapshot */
+  /* NOLINTNEXTLINE(modernize-redundant-void-arg) */
+  void (*init)(void); /* runs once in the guest, before the snapshot */
 };
 
 #define VIRTINE_ALLOW(...) (__extension__(const char* const[]){__VA_ARGS__, NULL})

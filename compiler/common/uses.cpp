@@ -48,7 +48,7 @@ void for_each_reference(const llvm::GlobalValue& from, llvm::function_ref<void(c
   if (const auto* function = llvm::dyn_cast<llvm::Function>(&from))
     for (const llvm::Instruction& instruction : llvm::instructions(*function)) add_operands(instruction);
 
-  for (std::size_t next = 0; next < constants.size(); ++next) {
+  for (std::size_t next = 0; next < constants.size(); ++next) {  // NOLINT(modernize-loop-convert): the list grows
     if (const auto* global = llvm::dyn_cast<llvm::GlobalValue>(constants[next])) {
       visit(*global);
     } else {

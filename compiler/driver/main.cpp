@@ -1,33 +1,18 @@
 // mayfly-cc and mayfly-c++: clang, with the plugin loaded and mayfly-ld in front of the linker.
-#include <unistd.h>
-
 #include <cstdlib>
-#include <cstring>
-#include <filesystem>
-#include <string>
-#include <vector>
 
-#include <llvm/Support/Allocator.h>
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/Error.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include "common/arguments.h"
 #include "common/installation.h"
 
 namespace mayfly::compiler {
 namespace {
 
-using Arguments = std::vector<std::string>;
-
 /// Hands mayfly-ld what concerns it, through the environment: a linker flag would make clang link when it should not.
 /// Gives the arguments that are clang's.
 Arguments take_own_options(const Arguments& given) {
-  llvm::SmallVector<const char*> expanded;
-  for (const std::string& argument : given) expanded.push_back(argument.c_str());
-  llvm::BumpPtrAllocator allocator;
-  llvm::cl::ExpansionContext response_files(allocator, llvm::cl::TokenizeGNUCommandLine);
-  llvm::consumeError(response_files.expandResponseFiles(expanded));  // clang will report it
-
+  Arguments expanded = with_response_files_expanded(given);
   Arguments kept;
   std::string linker = "ld";
   std::string linker_path;
@@ -52,7 +37,7 @@ Arguments take_own_options(const Arguments& given) {
   return kept.size() == expanded.size() ? given : kept;  // a response file may hold more than a command line can
 }
 
-int run(const Arguments& given) {
+[[noreturn]] void run(const Arguments& given) {
   std::filesystem::path parts = (executable_folder() / MAYFLY_BIN_TO_PARTS).lexically_normal();
   std::string plugin = parts / "plugin.so";
   Arguments command = {MAYFLY_LLVM_BIN "/" MAYFLY_CLANG};
@@ -61,16 +46,15 @@ int run(const Arguments& given) {
                                    "-D__MAYFLY__", "-isystem", parts / "include",
                                    "--ld-path=" + (parts / "mayfly-ld").string(), "--end-no-unused-arguments"});
   llvm::append_range(command, take_own_options(given));
-
-  std::vector<char*> pointers;
-  for (std::string& argument : command) pointers.push_back(argument.data());
-  pointers.push_back(nullptr);
-  execv(pointers[0], pointers.data());
-  llvm::errs() << "mayfly-cc: error: cannot run " << command[0] << ": " << std::strerror(errno) << "\n";
-  return EXIT_FAILURE;
+  become(command);
 }
 
 }  // namespace
 }  // namespace mayfly::compiler
 
-int main(int argc, char** argv) { return mayfly::compiler::run({argv + 1, argv + argc}); }
+int main(int argc, char** argv) try {
+  mayfly::compiler::run({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  llvm::errs() << "mayfly-cc: error: " << error.what() << "\n";
+  return EXIT_FAILURE;
+}

@@ -1,6 +1,5 @@
 #include "linker/command.h"
 
-#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FileSystem.h>
 
 namespace mayfly::compiler {
@@ -68,17 +67,7 @@ std::vector<Option> options_of(const Arguments& arguments) {
 
 }  // namespace
 
-Command::Command(const Arguments& given) {
-  llvm::SmallVector<const char*> expanded;
-  for (const std::string& argument : given) expanded.push_back(argument.c_str());
-  llvm::BumpPtrAllocator allocator;
-  llvm::consumeError(
-      llvm::cl::ExpansionContext(allocator, llvm::cl::TokenizeGNUCommandLine).expandResponseFiles(expanded));
-  arguments.assign(expanded.begin(), expanded.end());
-  read_options();
-}
-
-void Command::read_options() {
+Command::Command(const Arguments& given) : arguments(with_response_files_expanded(given)) {
   std::vector<Option> options = options_of(arguments);
   for (const auto& [name, value] : options)
     if (name == "L" || name == "library-path") folders_.push_back(value);
@@ -103,7 +92,7 @@ void Command::read_options() {
     shared |= is({"shared", "Bshareable"});
     exports_symbols |= shared || is({"E", "export-dynamic", "export-dynamic-symbol"}) ||
                        (name == "dynamic-list" && !llvm::StringRef(value).contains("libclang_rt."));
-    if (name == "push-state") states.push_back(State(state));
+    if (name == "push-state") states.push_back(state);
     if (name == "pop-state" && states.size() > 1) states.pop_back();
   }
 }

@@ -36,7 +36,6 @@ class Command {
 
  private:
   std::string locate(const std::string& name, bool static_only) const;
-  void read_options();
 
   Arguments folders_;
   std::map<std::string, Input> inputs_;

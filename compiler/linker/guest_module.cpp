@@ -170,7 +170,7 @@ GuestModule make_guest_module(Program& program, const Plan& plan, const Reach& r
         call->setIsNoInline();
   }
 
-  std::vector<GlobalValue*> steps;
+  llvm::SmallVector<GlobalValue*> steps;
   for (const llvm::Function* constructor : reach.constructors) steps.push_back(gatherer.copy_of(*constructor));
   if (plan.init) steps.push_back(gatherer.copy_of(*plan.init));
   guest.start_up = add_start_up(module, steps);

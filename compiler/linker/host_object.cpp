@@ -14,7 +14,7 @@ class HostObjectWriter {
   explicit HostObjectWriter(llvm::Module& module) : module_(module), builder_(module.getContext()) {}
 
   void add(const BuiltImage& image) {
-    std::vector<llvm::Constant*> globals;
+    llvm::SmallVector<llvm::Constant*> globals;
     for (const HostGlobal& global : image.globals) globals.push_back(describe(global));
     llvm::Constant* described = variable(words<mayfly_image>(
         text(image.elf), word(image.elf.size()), variable(record(globals)), word(globals.size()), word(0), word(0)));

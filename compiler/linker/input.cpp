@@ -88,6 +88,7 @@ std::vector<const Object*> Input::objects() const {
     return {&objects_.begin()->second};
   }
   std::vector<const Object*> members;
+  members.reserve(children_.size());
   for (const auto& [offset, child] : children_) members.push_back(member(offset));
   return members;
 }

@@ -1,7 +1,5 @@
 // mayfly-ld: clang runs this as its linker. It makes the images of the program's annotated functions, and then runs
 // the real linker with those and libmayfly added. Any other link goes to the real linker untouched.
-#include <unistd.h>
-
 #include <llvm/Support/Program.h>
 
 #include "common/installation.h"
@@ -23,14 +21,6 @@ std::string find_real_linker() {
   if (!path) path = llvm::sys::findProgramByName(name);
   if (!path) fail("cannot find the linker '" + name + "'");
   return *path;
-}
-
-[[noreturn]] void become(Arguments command) {
-  std::vector<char*> pointers;
-  for (std::string& argument : command) pointers.push_back(argument.data());
-  pointers.push_back(nullptr);
-  execv(pointers[0], pointers.data());
-  fail("cannot run " + command[0] + ": " + std::strerror(errno));
 }
 
 bool uses_runtime(const HostLink& host) {
@@ -65,7 +55,7 @@ Arguments runtime_arguments(const Command& command) {
 
 void report(const BuiltImage& image) {
   auto listed = [](const auto& items) { return items.empty() ? "none" : llvm::join(items, ", "); };
-  std::vector<std::string> globals;
+  llvm::SmallVector<std::string> globals;
   for (const HostGlobal& global : image.globals)
     globals.push_back(global.name + " (" + std::to_string(global.size) + " bytes)");
   llvm::errs() << "image of " << image.plan.title() << ": " << image.elf.size() << " bytes\n"

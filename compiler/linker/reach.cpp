@@ -112,7 +112,10 @@ void Reach::define(const llvm::GlobalValue& global) {
 }
 
 void Reach::follow(const llvm::GlobalValue& reference) {
-  if (reference.hasLocalLinkage()) return define(reference);
+  if (reference.hasLocalLinkage()) {
+    define(reference);
+    return;
+  }
   if (!references.insert(&reference) || reference.getName().starts_with("llvm.")) return;
   std::string symbol = unique_name(reference, 0);
   if (by_name_.contains(symbol)) return;
@@ -121,7 +124,10 @@ void Reach::follow(const llvm::GlobalValue& reference) {
   if (reference.isDeclaration() && program_.command.redefined_symbols.contains(symbol))
     fail(plan_.title() + " reaches '" + symbol + "', but --wrap and --defsym do not apply to guests");
 
-  if (reference.hasLinkOnceLinkage() || reference.hasWeakODRLinkage()) return define(reference);
+  if (reference.hasLinkOnceLinkage() || reference.hasWeakODRLinkage()) {
+    define(reference);
+    return;
+  }
   follow_symbol(symbol, reference.hasExternalWeakLinkage());
   if (by_name_.contains(symbol)) return;
   // A body that is only there to be inlined stays, beside the native one.
@@ -133,7 +139,10 @@ void Reach::follow(const llvm::GlobalValue& reference) {
 
 void Reach::follow_native(const Symbol& symbol) {
   if (!symbol.defined || symbol.weak) named_by_native.insert(symbol.name);
-  if (!symbol.defined) return follow_symbol(symbol.name, symbol.weak);
+  if (!symbol.defined) {
+    follow_symbol(symbol.name, symbol.weak);
+    return;
+  }
   // A weak definition gives way to one that the host preferred.
   const HostLink::Resolution& on_host = program_.host.resolution(symbol.name);
   if (symbol.weak && on_host.definer && !on_host.weak && !is_shared(*on_host.definer)) follow_symbol(symbol.name, true);

@@ -9,9 +9,9 @@
 #include <llvm/ADT/Twine.h>
 #include <llvm/Support/Error.h>
 
-namespace mayfly::compiler {
+#include "common/arguments.h"
 
-using Arguments = std::vector<std::string>;
+namespace mayfly::compiler {
 
 [[noreturn]] inline void fail(const llvm::Twine& message) { throw std::runtime_error(message.str()); }
 

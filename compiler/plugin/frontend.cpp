@@ -51,7 +51,10 @@ void describe_global(clang::VarDecl& variable) {
       !variable.evaluateValue())
     note_fact(variable, fact::constructed);
 
-  if (pointer) return note_fact(variable, fact::pointer, *pointer);
+  if (pointer) {
+    note_fact(variable, fact::pointer, *pointer);
+    return;
+  }
   const clang::RecordDecl* record = element->getAsRecordDecl();
   if (record && record->hasFlexibleArrayMember()) return;
   std::string holes;
@@ -187,7 +190,7 @@ class Consumer : public clang::ASTConsumer {
 };
 
 class Action : public clang::PluginASTAction {
- protected:
+ public:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler, llvm::StringRef) override {
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();
     preprocessor.setPredefines(preprocessor.getPredefines() + "typedef char virtine_needs_mayfly_cc;\n");

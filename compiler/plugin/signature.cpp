@@ -76,6 +76,21 @@ const char* why_not_isolable(const clang::FunctionDecl& function) {
   return nullptr;
 }
 
+/// What an annotation asks of its parameter and does not get, or null.
+const char* unmet_need(llvm::StringRef name, clang::QualType type, std::size_t extents) {
+  if (name == "virtine_private" || name == "virtine_on_error" || isolates({.name = name})) return "to stand elsewhere";
+  if (name == "virtine_fd") return type->isSpecificBuiltinType(clang::BuiltinType::Int) ? nullptr : "an int";
+  if (!type->isPointerType()) return "a pointer";
+  clang::QualType pointee = type->getPointeeType();
+  if (name == "virtine_str") return pointee->isCharType() || pointee->isChar8Type() ? nullptr : "a pointer to char";
+  if (extents == 0) return "an extent";
+  if (name == "virtine_in") return extents == 1 ? nullptr : "just one extent";
+  if (pointee.isConstQualified()) return "a pointer that is not to const";
+  if (name != "virtine_alloc") return extents <= 2 ? nullptr : "one or two extents";
+  if (!pointee->isPointerType()) return "a pointer to a pointer";
+  return extents == 2 ? nullptr : "two extents: the count, and the most that it may be";
+}
+
 class Classifier {
  public:
   Classifier(clang::Sema& sema, const clang::FunctionDecl& function)
@@ -153,40 +168,30 @@ class Classifier {
 
   void classify_by_annotation(Parameter& parameter, unsigned index) {
     const auto [annotation, scope] = agreed_annotation(index);
-    auto refuse = [&](const char* need) {
-      error_at(ast_, annotation.location, "%0 on '%1' needs %2") << annotation.name << parameter.name << need;
-    };
-
-    if (annotation.name == "virtine_fd") {
-      if (!ast_.hasSameType(parameter.type, ast_.IntTy)) return refuse("an int");
-      return carry(parameter, MAYFLY_PASS_DESCRIPTOR, parameter.type, annotation.location);
-    }
-    if (!parameter.type->isPointerType()) return refuse("a pointer");
-    clang::QualType pointee = parameter.type->getPointeeType();
-    if (annotation.name == "virtine_str") {
-      if (!pointee->isCharType() && !pointee->isChar8Type()) return refuse("a pointer to char");
-      return carry(parameter, MAYFLY_PASS_STRING, pointee, annotation.location);
-    }
-
     std::vector<Extent> extents;
-    for (llvm::StringRef text : split_arguments(annotation.arguments)) {
-      if (text.empty()) return refuse("an extent");
-      extents.push_back({{text, annotation.location}, scope});
+    for (llvm::StringRef text : split_arguments(annotation.arguments))
+      if (!text.empty()) extents.push_back({{text, annotation.location}, scope});
+    if (const char* need = unmet_need(annotation.name, parameter.type, extents.size())) {
+      error_at(ast_, annotation.location, "%0 on '%1' needs %2") << annotation.name << parameter.name << need;
+      return;
     }
-    parameter.in = annotation.name == "virtine_in" || annotation.name == "virtine_inout";
-    parameter.out = annotation.name != "virtine_in";
-    if (parameter.out && pointee.isConstQualified()) return refuse("a pointer that is not to const");
-    if (annotation.name == "virtine_alloc") {
-      if (!pointee->isPointerType()) return refuse("a pointer to a pointer");
-      if (extents.size() != 2) return refuse("two extents: the count, and the most that it may be");
+
+    parameter.in = annotation.name != "virtine_out" && annotation.name != "virtine_alloc";
+    parameter.out = !parameter.in || annotation.name == "virtine_inout";
+    clang::QualType pointee = parameter.type->getPointeeType();
+    if (annotation.name == "virtine_fd") {
+      carry(parameter, MAYFLY_PASS_DESCRIPTOR, parameter.type, annotation.location);
+    } else if (annotation.name == "virtine_str") {
+      carry(parameter, MAYFLY_PASS_STRING, pointee, annotation.location);
+    } else if (annotation.name == "virtine_alloc") {
       parameter.used = extents[0];
       parameter.count = extents[1];
-      return carry(parameter, MAYFLY_PASS_ALLOCATION, pointee->getPointeeType(), annotation.location);
+      carry(parameter, MAYFLY_PASS_ALLOCATION, pointee->getPointeeType(), annotation.location);
+    } else {
+      parameter.count = extents[0];
+      if (extents.size() == 2) parameter.used = extents[1];
+      carry(parameter, MAYFLY_PASS_POINTER, pointee, annotation.location);
     }
-    if (extents.size() > (parameter.out ? 2 : 1)) return refuse(parameter.out ? "one or two extents" : "one extent");
-    parameter.count = extents[0];
-    if (extents.size() == 2) parameter.used = extents[1];
-    carry(parameter, MAYFLY_PASS_POINTER, pointee, annotation.location);
   }
 
   /// Settles on a way to cross, if `element` is a plain value.
@@ -236,9 +241,10 @@ class Classifier {
 
     unsigned next = declared.getFunctionScopeIndex() + 1;
     const clang::ParmVarDecl* length = next < function_.getNumParams() ? function_.getParamDecl(next) : nullptr;
-    bool is_text = ast_.hasSameType(pointee, ast_.CharTy.withConst());
+    bool is_text = clang::ASTContext::hasSameType(pointee, ast_.CharTy.withConst());
     if (length && length->getIdentifier() && length->getType()->isIntegerType() &&
-        (ast_.hasSameUnqualifiedType(length->getType(), ast_.getSizeType()) || (!is_text && !pointee->isRecordType())))
+        (clang::ASTContext::hasSameUnqualifiedType(length->getType(), ast_.getSizeType()) ||
+         (!is_text && !pointee->isRecordType())))
       return direction + length->getName().str() + ")";
     if (is_text) return "virtine_str";
     return pointee->isCharType() || pointee->isIncompleteType() ? "" : direction + "1)";

@@ -3,7 +3,7 @@
 #ifndef MAYFLY_STUB_H
 #define MAYFLY_STUB_H
 
-/* NOLINTBEGIN(modernize-*) */
+/* NOLINTBEGIN(modernize-*,readability-redundant-typename,bugprone-macro-parentheses) */
 #include <setjmp.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,7 +25,9 @@ extern "C++" { /* C headers get included inside extern "C" */
  * annotation. Analysers make no code, and may pass over them. */
 #ifdef __clang_analyzer__
 #define MAYFLY_ANNOTATE(text)
+#define MAYFLY_USES(variable) __attribute__((__annotate__("uses", &(variable))))
 #else
+#define MAYFLY_USES(variable)
 #define MAYFLY_ANNOTATE(text) __attribute__((__annotate__(text, sizeof(virtine_needs_mayfly_cc))))
 #endif
 #define MAYFLY_ANNOTATE_WITH(name, ...) MAYFLY_ANNOTATE(name ":" #__VA_ARGS__)
@@ -239,6 +241,6 @@ void mayfly_publish(mayfly_elements& elements, Container*& kept, Container conta
 }
 }
 #endif
-/* NOLINTEND(modernize-*) */
+/* NOLINTEND(modernize-*,readability-redundant-typename,bugprone-macro-parentheses) */
 
 #endif

@@ -150,7 +150,7 @@ std::optional<std::size_t> Arguments::count_used(const Buffer& buffer) {
   const mayfly_extent used = parameter.used(values_);
   if (!fits_in_memory(used, parameter.element))
     fail(Status::bad_result, "the guest's length for '{}' overflows, or divides by zero", parameter.name);
-  if (used > buffer.count)
+  if (used > mayfly_extent{buffer.count})
     fail(Status::bad_result, "the guest gave {} elements for '{}', which may have at most {}",
          static_cast<std::uint64_t>(used), parameter.name, buffer.count);
   return used < 0 ? std::nullopt : std::optional(static_cast<std::size_t>(used));

@@ -31,7 +31,10 @@ void copy_without_holes(std::byte* to, const std::byte* from, const mayfly_layou
 void copy_in(GuestMemory& memory, GuestAddress to, const void* from, const mayfly_layout& element, std::size_t count) {
   const auto* bytes = static_cast<const std::byte*>(from);
   if (count * element.size == 0) return;
-  if (element.hole_count == 0) return memory.write(to, {bytes, count * element.size});
+  if (element.hole_count == 0) {
+    memory.write(to, {bytes, count * element.size});
+    return;
+  }
   in_pieces(element, count, [&](std::size_t offset, std::span<std::byte> room, std::size_t run) {
     copy_without_holes(room.data(), bytes + offset, element, run);
     memory.write(to + offset, room);
@@ -41,7 +44,10 @@ void copy_in(GuestMemory& memory, GuestAddress to, const void* from, const mayfl
 void copy_out(const GuestMemory& memory, void* to, GuestAddress from, const mayfly_layout& element, std::size_t count) {
   auto* bytes = static_cast<std::byte*>(to);
   if (count * element.size == 0) return;
-  if (element.hole_count == 0) return memory.read(from, {bytes, count * element.size});
+  if (element.hole_count == 0) {
+    memory.read(from, {bytes, count * element.size});
+    return;
+  }
   in_pieces(element, count, [&](std::size_t offset, std::span<std::byte> room, std::size_t run) {
     memory.read(from + offset, room);
     for_each_hole(element, run, [&](std::size_t at, std::byte keep) {

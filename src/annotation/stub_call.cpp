@@ -25,6 +25,10 @@ void call_function(const mayfly_function& function, const mayfly_value* values, 
   image.call({.output = &output}, std::ref(body));
 }
 
+std::string describe(const mayfly_function& function, const Error& error) {
+  return guarded([&] { return formatted("{} failed: {}", function.name, error.message); }).value_or("out of memory");
+}
+
 }  // namespace
 }  // namespace mayfly::core
 
@@ -37,7 +41,6 @@ virtine_status mayfly_stub_call(const mayfly_function* function, const mayfly_va
   last.output = std::move(output);
   last.status = result ? mayfly::Status::ok : result.error().status;
   last.message.clear();
-  if (!result)
-    (void)guarded([&] { last.message = formatted("{} failed: {}", function->name, result.error().message); });
+  if (!result) last.message = describe(*function, result.error());
   return static_cast<virtine_status>(last.status);
 }

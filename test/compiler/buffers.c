@@ -15,8 +15,6 @@ size_t count_nonzero(char* pixels, size_t width, size_t height) {
   return count;
 }
 
-// The header's extents use the header's names.
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 long distance(virtine_inout(count) int* a, int* b, int count) {
   for (int i = 0; i < count; ++i) b[i] += a[i];
   return b - a;

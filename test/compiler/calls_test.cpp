@@ -2,10 +2,10 @@
 #include <rapidcheck.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
-#include <numeric>
 #include <thread>
 #include <vector>
 
@@ -148,9 +148,9 @@ TEST_CASE("overlapping arguments behave as they do natively") {
     const int count = *rc::gen::inRange(1, 2000);
     const int gap = *rc::gen::inRange(-count, count + 1);
     std::vector<int> numbers(3 * static_cast<std::size_t>(count));
-    std::iota(numbers.begin(), numbers.end(), 0);
+    std::ranges::generate(numbers, [next = 0]() mutable { return next++; });
     std::vector<int> expected = numbers;
-    for (int i = count; i < 2 * count; ++i) expected[i + gap] += expected[i];
+    for (int i = 0; i < count; ++i) expected[count + i + gap] += expected[count + i];
     RC_ASSERT(distance(&numbers[count], numbers.data() + count + gap, count) == gap);
     RC_ASSERT(numbers == expected);
   }));

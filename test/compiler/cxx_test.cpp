@@ -50,7 +50,7 @@ virtine void bump(Base& base, const int& by) { base.wide += by; }
 virtine bool is_null(virtine_in(1) const std::array<short, 7>* numbers) { return !numbers; }
 
 namespace units {
-constexpr std::size_t copies = 2;
+[[maybe_unused]] constexpr std::size_t copies = 2;
 
 struct Converter {
   virtine static int parse(std::string_view text, virtine_out(text.size() * copies) char* echo) {

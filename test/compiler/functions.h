@@ -54,6 +54,7 @@ virtine long transform(virtine_in(size) const unsigned char* from, long size,
                        virtine_out(capacity, result) unsigned char* to, size_t capacity, long claim);
 virtine size_t count_nonzero(virtine_out(ROUNDED_UP(width * height * channels)) char* pixels, size_t width,
                              size_t height);
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): each extent uses its own declaration's names
 virtine long distance(virtine_inout(n) int* first, virtine_inout(n) int* second, int n);
 virtine size_t sum_range(virtine_in(end - begin) const int* begin, virtine_in(0) const int* end);
 struct divisor {
