@@ -17,6 +17,10 @@ bool yields_same_object(const llvm::User& user) {
 }
 
 bool only_reads(const llvm::Use& use) {
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(use.getUser());
+  if (instruction && instruction->hasMetadata(llvm::LLVMContext::MD_nosanitize) &&
+      !instruction->getType()->isPointerTy())
+    return true;  // a sanitizer's check on the address
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(use.getUser())) return !load->isVolatile();
   if (const auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser()); call && call->isArgOperand(&use)) {
     unsigned index = call->getArgOperandNo(&use);

@@ -71,6 +71,12 @@ std::vector<const Input*> GuestLibraries::static_form(const Input& shared) {
 }
 
 const Object* GuestLibraries::provider(llvm::StringRef symbol) const {
+  // Any object may hold a copy of one of libstdc++'s templates. Taking it from there would bring in that object's
+  // constructors, which have nothing to do with the guest.
+  if (host_.resolution(symbol).weak && symbol.starts_with("_Z"))
+    for (const Input* archive : standard_)
+      if (const Object* member = archive->member_defining(symbol)) return member;
+
   const Object* definer = host_.resolution(symbol).definer;
   if (definer && !is_shared(*definer) && !is_for_host_only(*definer->input)) return definer;
   for (const Input* archive : archives_)

@@ -45,8 +45,11 @@ TEST_CASE_METHOD(TwoFiles, "the usual flags work") {
                "-g -gsplit-dwarf -fexceptions", "-fuse-ld=gold -Wl,--as-needed", "--coverage",
                "-fprofile-instr-generate -fcoverage-mapping", "-fsanitize=undefined");
   CAPTURE(flags);
-  CHECK(run("$CC -c " + flags + " -Wno-unused-command-line-argument *.c && $CC " + flags + " *.o && ./a.out") ==
-        expected);
+  // Under AddressSanitizer, GNU ld cannot link -flto objects with others, such as libmayfly's.
+  run("[[ $CC != *address* ]] || CC+=' -fuse-ld=lld'\n"
+      "$CC -c " +
+      flags + " -Wno-unused-command-line-argument *.c && $CC " + flags + " *.o");
+  CHECK(run("./a.out") == expected);
 }
 
 TEST_CASE_METHOD(TwoFiles, "the usual ways to put a program together work") {
@@ -142,8 +145,8 @@ TEST_CASE("static and inline functions in a header are isolated in each file") {
   project.write_source("a.cpp",
                        "#include \"both.h\"\nint other();\nint main() { int sum = other(); n = 1; sum += own() + "
                        "common(); printf(\"%d %d %d\", sum, n, shared); }");
-  CHECK(project.run(std::string("$CXX a.cpp b.cpp ") + GENERATE("-O0", "-O2", "-O2 -flto -fno-exceptions") +
-                    " && ./a.out") == "625 1 300");
+  CHECK(project.run(std::string("$CXX a.cpp b.cpp ") +
+                    GENERATE("-O0", "-O2", "-O2 -flto -fuse-ld=lld -fno-exceptions") + " && ./a.out") == "625 1 300");
 }
 
 TEST_CASE("calls work after fork, and while the program exits") {
