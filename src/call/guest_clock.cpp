@@ -1,5 +1,6 @@
 #include "call/guest_clock.h"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cmath>
@@ -29,13 +30,19 @@ struct Sample {
   std::uint64_t ticks_after = ticks();
 };
 
-const Sample at_start_up;
+/// The first reading is slow, with its page faults, and any may be interrupted.
+Sample best_sample() noexcept {
+  return std::ranges::min({Sample(), Sample(), Sample()}, {},
+                          [](const Sample& sample) { return sample.ticks_after - sample.ticks_before; });
+}
+
+const Sample at_start_up = best_sample();
 constinit std::atomic<std::uint64_t> known_scale = 0;
 
 /// Nanoseconds a tick, times 2^32, or zero until that is known well enough.
 std::uint64_t scale() {
   if (const std::uint64_t known = known_scale.load(std::memory_order_relaxed)) return known;
-  const Sample now;
+  const Sample now = best_sample();
   const auto elapsed = static_cast<double>(now.time - at_start_up.time);
   const auto most_ticks = static_cast<double>(now.ticks_after - at_start_up.ticks_before);
   const auto least_ticks = static_cast<double>(now.ticks_before - at_start_up.ticks_after);
