@@ -68,7 +68,18 @@ std::uint64_t Device::xcr0() const {
   return host & leaf(0xd).eax & without_mpx_and_amx;
 }
 
-bool Device::has_protection_keys() const { return leaf(7).ecx & bit_PKU; }
+// PVM lists them among its features, and then refuses to turn them on.
+bool Device::has_protection_keys() const {
+  constexpr std::uint64_t cr4_pke = 1 << 22;
+  if (!(leaf(7).ecx & bit_PKU)) return false;
+  const Descriptor vm = create_vm();
+  const Descriptor vcpu(check(ioctl(vm.get(), KVM_CREATE_VCPU, 0), "create a vCPU"));
+  kvm_sregs special{};
+  check(ioctl(vcpu.get(), KVM_SET_CPUID2, cpuid()), "set a vCPU's features");
+  check(ioctl(vcpu.get(), KVM_GET_SREGS, &special), "read a vCPU's special registers");
+  special.cr4 |= cr4_pke;
+  return ioctl(vcpu.get(), KVM_SET_SREGS, &special) == 0;
+}
 
 std::string Device::summary() const {
   const char* extensions = has_module("kvm_intel") ? "VT-x" : "SVM";

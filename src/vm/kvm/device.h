@@ -23,6 +23,7 @@ class Device {
   std::size_t run_area_size() const { return run_area_size_; }
   /// As much of the host's XCR0 as a guest can have. Any difference makes each exit dearer.
   std::uint64_t xcr0() const;
+  /// This makes a VM to find out, so keep the answer.
   bool has_protection_keys() const;
   /// Which kind of KVM this is.
   std::string summary() const;
