@@ -20,8 +20,7 @@ Descriptor create_memory_file(const char* name, std::uint64_t size) {
 
 void write_at(const Descriptor& file, std::span<const std::byte> bytes, std::uint64_t offset) {
   while (!bytes.empty()) {
-    const auto done =
-        check(pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)), "write a file in memory");
+    const auto done = check(pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)), "write a file");
     bytes = bytes.subspan(done);
     offset += done;
   }

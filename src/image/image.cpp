@@ -1,12 +1,8 @@
 #include "image/image.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <system_error>
 
-#include "base/descriptor.h"
+#include "base/file.h"
 #include "layout.h"
 
 namespace mayfly::core {
@@ -23,26 +19,6 @@ Access access_of(const Elf64_Phdr& header) {
   return header.p_flags & PF_X ? Access::read_execute : Access::read;
 }
 
-// The file is copied, not mapped, so that nobody can change it after it has been checked.
-std::vector<std::byte> contents_of(const std::filesystem::path& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file && (errno == EMFILE || errno == ENFILE)) fail_system("open the image");
-  if (!file) fail(Status::bad_image, "cannot open the image: {}", std::generic_category().message(errno));
-  struct stat status{};
-  check(fstat(file.get(), &status), "examine the image");
-  if (!S_ISREG(status.st_mode)) fail(Status::bad_image, "the image is not a regular file");
-  if (std::cmp_greater(status.st_size, most_file_size))
-    fail(Status::bad_image, "the image is larger than the limit of {}", size_text(most_file_size));
-
-  std::vector<std::byte> bytes(status.st_size);
-  for (std::size_t done = 0; done < bytes.size();) {
-    const auto count = check(::read(file.get(), &bytes[done], bytes.size() - done), "read the image");
-    if (count == 0) bytes.resize(done);
-    done += count;
-  }
-  return bytes;
-}
-
 }  // namespace
 
 std::shared_ptr<const Image> Image::parse(std::span<const std::byte> elf, std::shared_ptr<const void> owner) {
@@ -50,13 +26,10 @@ std::shared_ptr<const Image> Image::parse(std::span<const std::byte> elf, std::s
 }
 
 std::shared_ptr<const Image> Image::read(const std::filesystem::path& file) {
-  try {
-    const auto bytes = std::make_shared<const std::vector<std::byte>>(contents_of(file));
+  return about_file(file, [&] {
+    const auto bytes = std::make_shared<const std::vector<std::byte>>(read_file(file, "the image", most_file_size));
     return parse(*bytes, bytes);
-  } catch (Failure& failure) {
-    failure.error.message = formatted("{}: {}", file.native(), failure.error.message);
-    throw;
-  }
+  });
 }
 
 Image::Image(std::span<const std::byte> elf, std::shared_ptr<const void> owner)

@@ -1,68 +1,20 @@
 #include "vm/process/supervisor.h"
 
-#include <fcntl.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
-#include <csignal>
 #include <cstring>
 #include <memory>
 
 #include "base/embedded.h"
 #include "base/failure.h"
 #include "base/fork.h"
+#include "base/launch.h"
 #include "base/memory_file.h"
 
 namespace mayfly::core::process {
 namespace {
-
-// The code up to `start_supervisor` runs in children that share the host's memory and this thread's stack and TLS.
-// So it calls nothing, not even a sanitizer.
-#define ALONE [[gnu::always_inline, gnu::no_sanitize("address", "thread", "undefined")]] inline
-
-ALONE long raw_syscall(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0) {
-  asm volatile("mov %[d], %%r10; mov %[e], %%r8; syscall"
-               : "+a"(number)
-               : "D"(a), "S"(b), "d"(c), [d] "g"(d), [e] "g"(e)
-               : "rcx", "r8", "r10", "r11", "memory");
-  return number;
-}
-
-struct Launch {
-  int program, requests, host_pid;  // all above the numbers that the supervisor wants
-  const char* const* arguments;
-  const cpu_set_t* cores;
-  volatile long result;
-};
-
-/// The supervisor is the child of a child that at once exits. That one sends no signal when it does, and only a wait
-/// that asks for clones can see it. Each parent sleeps until its child has finished with the stack.
-[[gnu::noinline, gnu::no_sanitize("address", "thread", "undefined")]] void launch_orphan(Launch& launch) {
-  constexpr long borrow_memory = CLONE_VM | CLONE_VFORK;
-  const long child = raw_syscall(SYS_clone, borrow_memory);
-  if (child < 0) launch.result = child;
-  if (child > 0) raw_syscall(SYS_wait4, child, 0, __WCLONE);
-  if (child != 0) return;
-
-  const long grandchild = raw_syscall(SYS_clone, borrow_memory);
-  if (grandchild < 0) launch.result = grandchild;
-  if (grandchild == 0) {
-    raw_syscall(SYS_sched_setaffinity, 0, sizeof *launch.cores, reinterpret_cast<long>(launch.cores));
-    raw_syscall(SYS_dup2, launch.requests, MAYFLY_REQUESTS_DESCRIPTOR);
-    raw_syscall(SYS_dup2, launch.host_pid, MAYFLY_HOST_PID_DESCRIPTOR);
-    launch.result = raw_syscall(SYS_execveat, launch.program, reinterpret_cast<long>(""),
-                                reinterpret_cast<long>(launch.arguments), 0, AT_EMPTY_PATH);
-  }
-  raw_syscall(SYS_exit);
-  __builtin_unreachable();
-}
-
-Descriptor above_standard_streams(const Descriptor& descriptor) {
-  return Descriptor(check(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 3), "copy a descriptor"));
-}
 
 /// Gives the socket on which it takes requests.
 Descriptor start_supervisor() {
@@ -71,19 +23,11 @@ Descriptor start_supervisor() {
   seal(file);
   auto [ours, theirs] = socket_pair();
   const Descriptor self(check(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)), "open a pidfd"));
-  const std::array copies{above_standard_streams(file), above_standard_streams(theirs), above_standard_streams(self)};
-
-  cpu_set_t cores{};  // the main thread's, since this one may be pinned
-  sched_getaffinity(getpid(), sizeof cores, &cores);
-  const std::array<const char*, 2> arguments{"mayfly-parent"};
-  Launch launch{copies[0].get(), copies[1].get(), copies[2].get(), arguments.data(), &cores, 0};
-
-  const std::uint64_t all = -1;  // so that no handler runs in a child
-  std::uint64_t before = 0;
-  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
-  launch_orphan(launch);
-  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, nullptr, sizeof before);
-  if (launch.result < 0) fail_system("start the guests' supervisor", static_cast<int>(-launch.result));
+  static_assert(MAYFLY_REQUESTS_DESCRIPTOR == 0 && MAYFLY_HOST_PID_DESCRIPTOR == 1);
+  launch_orphan({.purpose = "the guests' supervisor",
+                 .file = file.get(),
+                 .arguments = {"mayfly-parent"},
+                 .descriptors = {theirs.get(), self.get()}});
   return std::move(ours);
 }
 
