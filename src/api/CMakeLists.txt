@@ -1,1 +1,1 @@
-target_sources(mayfly_objects PRIVATE mayfly.cpp)
+target_sources(mayfly_objects PRIVATE mayfly.cpp wasm_module.cpp)

@@ -1,1 +1,5 @@
-target_sources(mayfly_objects PRIVATE cpu.cpp module.cpp slot_layout.cpp)
+target_sources(mayfly_objects PRIVATE cache.cpp compiler.cpp cpu.cpp module.cpp slot_layout.cpp)
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE bin_to_lib)
+set_source_files_properties(compiler.cpp TARGET_DIRECTORY mayfly_objects PROPERTIES
+  COMPILE_DEFINITIONS "MAYFLY_VERSION=\"${PROJECT_VERSION}\";MAYFLY_BIN_TO_PARTS=\"${bin_to_lib}/mayfly\"")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wasm/cache.h"
 #include "wasm/cpu.h"
 
 namespace mayfly::core::wasm {
@@ -84,7 +85,23 @@ std::string list_text(const std::vector<Type>& types) {
 
 }  // namespace
 
+std::shared_ptr<const Module> Module::compile(std::span<const std::byte> wasm,
+                                              const mayfly::wasm::CompileOptions& options,
+                                              const CompileExtras& extras) {
+  require_wasm(wasm);
+  const Compiler compiler(options, extras);
+  const Cache cache;
+  const Cache::Key key{compiler.identity(), wasm};
+  auto cached = cache.find(key);
+  const auto compiled =
+      std::make_shared<const std::vector<std::byte>>(cached ? std::move(*cached) : compiler.compile(wasm));
+  auto module = std::make_shared<const Module>(*compiled, compiled);
+  if (!cached) cache.store(key, *compiled);
+  return module;
+}
+
 std::shared_ptr<const Module> Module::parse(std::span<const std::byte> compiled, std::shared_ptr<const void> owner) {
+  if (const ElfFile file(compiled); version_of(file) != MAYFLY_WASM_VERSION) return compile(source_in(file), {});
   return std::make_shared<const Module>(compiled, std::move(owner));
 }
 
@@ -159,6 +176,11 @@ const Link& Module::exported_function(std::string_view name) const {
   if (links_[*index].kind != MAYFLY_WASM_FUNCTION)
     fail(Status::bad_argument, "the module's export '{}' is not a function", printable(name));
   return links_[*index];
+}
+
+std::span<const std::byte> source_in(const ElfFile& compiled) {
+  const Elf64_Shdr source = required_section(compiled, MAYFLY_WASM_SOURCE_SECTION);
+  return compiled.part(source.sh_offset, source.sh_size, "source");
 }
 
 const char* type_name(Type type) {

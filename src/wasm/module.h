@@ -12,6 +12,7 @@
 
 #include "image/image.h"
 #include "wasm.h"
+#include "wasm/compiler.h"
 
 namespace mayfly::core::wasm {
 
@@ -38,8 +39,9 @@ class Module {
  public:
   /// Compiles Wasm, or takes it from the cache. A module that is refused fails as Status::bad_image.
   static std::shared_ptr<const Module> compile(std::span<const std::byte> wasm,
-                                               const mayfly::wasm::CompileOptions& options);
-  /// `owner` keeps `compiled` alive, and may be null if that is static.
+                                               const mayfly::wasm::CompileOptions& options,
+                                               const CompileExtras& extras = {});
+  /// `owner` keeps `compiled` alive, and may be null if that is static. A module of another version is compiled again.
   static std::shared_ptr<const Module> parse(std::span<const std::byte> compiled, std::shared_ptr<const void> owner);
 
   /// As `parse`, but refuses a module of another version.
@@ -66,6 +68,9 @@ class Module {
   std::vector<Link> links_;
   std::map<std::string, std::uint32_t, std::less<>> exports_;
 };
+
+/// The Wasm that a compiled module of any version was made from.
+std::span<const std::byte> source_in(const ElfFile& compiled);
 
 /// Null if there is no such type.
 const char* type_name(Type type);
