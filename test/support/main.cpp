@@ -1,4 +1,4 @@
-#define CATCH_CONFIG_MAIN
+#define CATCH_CONFIG_RUNNER
 #define CATCH_CONFIG_NO_POSIX_SIGNALS
 #include <catch2/catch.hpp>
 
@@ -22,3 +22,8 @@ struct FailureCounter : Catch::TestEventListenerBase {
 CATCH_REGISTER_LISTENER(FailureCounter)  // NOLINT(bugprone-throwing-static-initialization)
 
 std::size_t mayfly::test::failed_assertions() { return failures; }
+
+int main(int argc, char** argv) {                             // NOLINT(bugprone-exception-escape)
+  setenv("MAYFLY_CACHE", MAYFLY_BUILD_DIR "/test/cache", 1);  // never the user's own
+  return Catch::Session().run(argc, argv);
+}

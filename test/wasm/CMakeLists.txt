@@ -1,0 +1,1 @@
+mayfly_add_tests(wasm_module slot_layout_test.cpp)
