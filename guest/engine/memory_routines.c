@@ -11,12 +11,11 @@ void* memset(void* to, int byte, size_t size);
 typedef uint16_t __attribute__((may_alias, aligned(1))) bytes2;
 typedef uint32_t __attribute__((may_alias, aligned(1))) bytes4;
 typedef uint64_t __attribute__((may_alias, aligned(1))) bytes8;
-typedef uint64_t __attribute__((may_alias, aligned(1), vector_size(16))) bytes16;
-typedef uint64_t __attribute__((may_alias, aligned(1), vector_size(32))) bytes32;
-typedef uint64_t __attribute__((may_alias, aligned(1), vector_size(64))) bytes64;
+typedef uint64_t __attribute__((vector_size(16))) vector;
+typedef vector __attribute__((may_alias, aligned(1))) bytes16;
 
 enum {
-  BLOCK = sizeof(bytes64),
+  BLOCK = 4 * sizeof(vector),
   WORTH_A_STRING_INSTRUCTION = 1024,  // `rep` is slow to start
 };
 
@@ -31,13 +30,42 @@ enum {
 
 #define FILL_ENDS(piece, value) (*(piece*)target = *((piece*)(target + size) - 1) = (value))
 
+// Up to a block's worth of registers. `width` is always a constant, so these loops leave no trace.
+struct vectors {
+  vector each[BLOCK / sizeof(vector)];
+};
+
+__attribute__((always_inline)) static inline void load(struct vectors* into, const char* source, size_t width) {
+#pragma GCC unroll 4
+  for (size_t i = 0; i < width / sizeof(vector); i++) into->each[i] = ((const bytes16*)source)[i];
+}
+
+__attribute__((always_inline)) static inline void store(char* target, const struct vectors* from, size_t width) {
+#pragma GCC unroll 4
+  for (size_t i = 0; i < width / sizeof(vector); i++) ((bytes16*)target)[i] = from->each[i];
+}
+
+__attribute__((always_inline)) static inline void move_wide_ends(char* target, const char* source, size_t size,
+                                                                 size_t width) {
+  struct vectors head;
+  struct vectors tail;
+  load(&head, source, width);
+  load(&tail, source + size - width, width);
+  store(target, &head, width);
+  store(target + size - width, &tail, width);
+}
+
+__attribute__((always_inline)) static inline void move_block(char* target, const char* source) {
+  struct vectors block;
+  load(&block, source, BLOCK);
+  store(target, &block, BLOCK);
+}
+
 static void move_upwards(char* target, const char* source, size_t size) {
-  const bytes64 head = *(const bytes64*)source;
-  for (; size > BLOCK; size -= BLOCK) {
-    const bytes64 block = *(const bytes64*)(source + size - BLOCK);
-    *(bytes64*)(target + size - BLOCK) = block;
-  }
-  *(bytes64*)target = head;
+  struct vectors head;
+  load(&head, source, BLOCK);
+  for (; size > BLOCK; size -= BLOCK) move_block(target + size - BLOCK, source + size - BLOCK);
+  store(target, &head, BLOCK);
 }
 
 static void move_downwards(char* target, const char* source, size_t size) {
@@ -47,12 +75,10 @@ static void move_downwards(char* target, const char* source, size_t size) {
     return;
   }
   const size_t last = size - BLOCK;
-  const bytes64 tail = *(const bytes64*)(source + last);
-  for (size_t done = 0; done < last; done += BLOCK) {
-    const bytes64 block = *(const bytes64*)(source + done);
-    *(bytes64*)(target + done) = block;
-  }
-  *(bytes64*)(target + last) = tail;
+  struct vectors tail;
+  load(&tail, source + last, BLOCK);
+  for (size_t done = 0; done < last; done += BLOCK) move_block(target + done, source + done);
+  store(target + last, &tail, BLOCK);
 }
 
 void* memmove(void* to, const void* from, size_t size) {
@@ -70,9 +96,9 @@ void* memmove(void* to, const void* from, size_t size) {
   } else if (size <= 32) {
     MOVE_ENDS(bytes16);
   } else if (size <= 64) {
-    MOVE_ENDS(bytes32);
+    move_wide_ends(target, source, size, 32);
   } else if (size <= 128) {
-    MOVE_ENDS(bytes64);
+    move_wide_ends(target, source, size, BLOCK);
   } else if ((uintptr_t)target - (uintptr_t)source < size) {
     move_upwards(target, source, size);
   } else {
@@ -84,6 +110,8 @@ void* memmove(void* to, const void* from, size_t size) {
 void* memset(void* to, int byte, size_t size) {
   char* target = to;
   const uint64_t word = (uint8_t)byte * 0x0101010101010101U;
+  const bytes16 two = {word, word};
+  const struct vectors block = {{two, two, two, two}};
   if (size < 16) {
     if (size >= 8)
       FILL_ENDS(bytes8, word);
@@ -94,13 +122,13 @@ void* memset(void* to, int byte, size_t size) {
     else if (size == 1)
       *target = (char)byte;
   } else if (size <= 32) {
-    FILL_ENDS(bytes16, (bytes16){} + word);
+    FILL_ENDS(bytes16, two);
   } else if (size <= 64) {
-    FILL_ENDS(bytes32, (bytes32){} + word);
+    store(target, &block, 32);
+    store(target + size - 32, &block, 32);
   } else if (size < WORTH_A_STRING_INSTRUCTION) {
-    const bytes64 block = (bytes64){} + word;
-    for (size_t done = 0; done < size - BLOCK; done += BLOCK) *(bytes64*)(target + done) = block;
-    *(bytes64*)(target + size - BLOCK) = block;
+    for (size_t done = 0; done < size - BLOCK; done += BLOCK) store(target + done, &block, BLOCK);
+    store(target + size - BLOCK, &block, BLOCK);
   } else {
     __asm__ volatile("rep stosb" : "+D"(target), "+c"(size) : "a"(byte) : "memory");
   }
