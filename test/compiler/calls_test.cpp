@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <ranges>
 #include <thread>
 #include <vector>
 
@@ -150,7 +151,7 @@ TEST_CASE("overlapping arguments behave as they do natively") {
     std::vector<int> numbers(3 * static_cast<std::size_t>(count));
     std::ranges::generate(numbers, [next = 0]() mutable { return next++; });
     std::vector<int> expected = numbers;
-    for (int i = 0; i < count; ++i) expected[count + i + gap] += expected[count + i];
+    for (const int i : std::views::iota(count, 2 * count)) expected[i + gap] += expected[i];
     RC_ASSERT(distance(&numbers[count], numbers.data() + count + gap, count) == gap);
     RC_ASSERT(numbers == expected);
   }));
