@@ -11,9 +11,10 @@ namespace {
 Reply sys_getdents64(Request& request, OpenFile& directory, GuestAddress into, Flags capacity) {
   constexpr Size most = 64 << 10;
   require(directory.origin() != OpenFile::Origin::withheld, ENOTDIR);
-  std::vector<std::byte> entries(std::min<Size>(capacity, most));
-  request.memory.require(Range::of(into, entries.size()), Access::read_write);
-  entries.resize(must(getdents64(directory.host(), entries.data(), entries.size())));
+  const Size size = std::min<Size>(capacity, most);
+  request.memory.require(Range::of(into, size), Access::read_write);
+  std::vector<std::byte> entries(size + 1);  // glibc takes no null pointer, even for no bytes
+  entries.resize(must(getdents64(directory.host(), entries.data(), size)));
   request.memory.write(into, entries);
   return std::ssize(entries);
 }
