@@ -11,6 +11,8 @@ die() {
   exit 1
 }
 
+as_nobody() { as_root setpriv --reuid=nobody --regid=nogroup --clear-groups --reset-env "$@"; }
+
 # configure FOLDER [CMAKE_OPTION]...
 configure() {
   cmake -B "$1" -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 "${@:2}"

@@ -22,7 +22,7 @@ static void write_pages(int count) {
 MAYFLY_EXPORT(void, write_pages, int);
 
 static int fill_heap(size_t size) {
-  char* volatile block = malloc(size);
+  unsigned char* volatile block = malloc(size);
   memset(block, 1, size);
   const int last = block[size - 1];
   free(block);

@@ -8,7 +8,7 @@
 
 enum { billion = 1000000000 };
 
-// NOLINTBEGIN(bugprone-reserved-identifier): Linux names these functions
+// NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage): Linux names these functions
 
 static bool estimate(clockid_t id, struct timespec* now) {
   const struct mayfly_clock* clock = &((const struct mayfly_mailbox*)MAYFLY_MAILBOX)->clock;
@@ -46,4 +46,4 @@ time_t __vdso_time(time_t* now) {
   return exact.tv_sec;
 }
 
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier,misc-use-internal-linkage)

@@ -15,7 +15,8 @@
 #ifndef MAYFLY_GUEST_H
 #define MAYFLY_GUEST_H
 
-// NOLINTBEGIN(bugprone-macro-parentheses,bugprone-reserved-identifier,modernize-*): macros over types, for C as well
+// These are macros over types, for C as well.
+// NOLINTBEGIN(bugprone-macro-parentheses,bugprone-reserved-identifier,misc-use-anonymous-namespace,modernize-*)
 
 #include <mayfly/abi.h>
 
@@ -103,14 +104,13 @@ __attribute__((noreturn)) static inline void mayfly_serve(void) {
   MAYFLY_LIST_9(F, , , a, b, c, d, e, f, g, h, i), F(j, 10)
 
 // Any other type fails to compile.
-#define MAYFLY_TYPES_(F)                                                                                        \
-  F(void, VOID)                                                                                                 \
-  F(MAYFLY_BOOL_, BOOL)                                                                                         \
-  F(char, INT8)                                                                                                 \
-  F(signed char, INT8) F(short, INT16) F(int, INT32) F(long, INT64) F(long long, INT64) F(unsigned char, UINT8) \
-      F(unsigned short, UINT16) F(unsigned, UINT32) F(unsigned long, UINT64) F(unsigned long long, UINT64)      \
-          F(float, FLOAT) F(double, DOUBLE) F(const char*, STRING) F(struct mayfly_bytes, BYTES)                \
-              F(struct mayfly_buffer, BUFFER)
+// clang-format off
+#define MAYFLY_TYPES_(F)                                                                                            \
+  F(void, VOID) F(MAYFLY_BOOL_, BOOL) F(float, FLOAT) F(double, DOUBLE)                                             \
+  F(char, INT8) F(signed char, INT8) F(short, INT16) F(int, INT32) F(long, INT64) F(long long, INT64)               \
+  F(unsigned char, UINT8) F(unsigned short, UINT16) F(unsigned, UINT32) F(unsigned long, UINT64)                    \
+  F(unsigned long long, UINT64) F(const char*, STRING) F(struct mayfly_bytes, BYTES) F(struct mayfly_buffer, BUFFER)
+// clang-format on
 
 #ifdef __cplusplus
 #define MAYFLY_BOOL_ bool
@@ -126,6 +126,6 @@ void mayfly_type_of_(T*) = delete;
 #define MAYFLY_TYPE_OF_(T, i) _Generic((T*)0 MAYFLY_TYPES_(MAYFLY_CASE_))
 #endif
 
-// NOLINTEND(bugprone-macro-parentheses,bugprone-reserved-identifier,modernize-*)
+// NOLINTEND(bugprone-macro-parentheses,bugprone-reserved-identifier,misc-use-anonymous-namespace,modernize-*)
 
 #endif

@@ -99,7 +99,7 @@ T from_value(Value& value) {
   if constexpr (std::same_as<T, std::string> || std::same_as<T, std::vector<std::byte>>) {
     return std::move(std::get<T>(value));
   } else if constexpr (Text<T>) {
-    return std::get<std::string>(value).c_str();
+    return std::get<std::string>(value).c_str();  // NOLINT(readability-redundant-string-cstr): T may be a pointer
   } else if constexpr (ByteRange<T>) {
     auto& bytes = std::get<std::vector<std::byte>>(value);
     auto* first = reinterpret_cast<std::ranges::range_value_t<T>*>(bytes.data());

@@ -13,7 +13,7 @@
 
 namespace mayfly::core::pool {
 
-struct Idle {
+struct Idle {  // NOLINT(misc-use-internal-linkage): Shelf, which has linkage, holds these
   std::unique_ptr<Shell> shell;
   std::thread::id last_thread;
   std::uint64_t order = 0;                 // of return, over the whole pool
@@ -71,6 +71,7 @@ std::unique_ptr<Shell> take_oldest();
   std::construct_at(&state->queue);
   std::construct_at(&state->wake_reaper);
   std::vector<std::vector<Idle>> inherited;
+  inherited.reserve(state->shelves.size());
   for (const auto& shelf : state->shelves) inherited.push_back(std::exchange(shelf->idle, {}));
   lock.unlock();
   inherited.clear();

@@ -24,7 +24,7 @@ struct Slot {
 using Slots = std::array<Slot, MAYFLY_MOST_PARAMETERS + 1>;
 
 template <class... Cases>
-struct Overloaded : Cases... {
+struct Overloaded : Cases... {  // NOLINT(misc-multiple-inheritance)
   using Cases::operator()...;
 };
 

@@ -37,7 +37,7 @@ std::string vector_state(std::uint64_t xcr0) {
 
 std::string describe_kvm() {
   const core::kvm::Device& device = core::kvm::Device::get();
-  return formatted("{}\nvector state: {}\nprotection keys: {}\na bare exit: {:.1f} us", device.summary(),
+  return formatted("{}\nvector state: {}\nprotection keys: {}\na bare exit: {:.1f} us", core::kvm::Device::summary(),
                    vector_state(device.xcr0()), device.has_protection_keys() ? "yes" : "no",
                    core::kvm::bare_exit_microseconds());
 }

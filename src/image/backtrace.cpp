@@ -17,7 +17,7 @@ std::string function_at(const ElfFile& file, std::uint64_t address) {
     return address - symbol.st_value < symbol.st_size && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
   });
   if (!found) return {};
-  const std::string name(file.name_of(*found));
+  std::string name(file.name_of(*found));
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, decltype(&std::free)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
                                                           &std::free);

@@ -17,7 +17,7 @@ namespace {
 /// Each of these makes a guest, and gives a summary.
 std::string try_kvm() {
   kvm::BareGuest().enter_and_exit();
-  return kvm::Device::get().summary();
+  return kvm::Device::summary();
 }
 
 std::string try_process() {

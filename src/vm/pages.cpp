@@ -82,7 +82,8 @@ void Pages::copy(GuestAddress from, std::span<std::byte> into) const {
 }
 
 bool is_zero(std::span<const std::byte> bytes) {
-  return bytes.empty() || (bytes[0] == std::byte{} && std::memcmp(bytes.data(), &bytes[0] + 1, bytes.size() - 1) == 0);
+  return bytes.empty() ||
+         (bytes[0] == std::byte{} && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
 }
 
 }  // namespace mayfly::core

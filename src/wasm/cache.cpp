@@ -142,7 +142,8 @@ void Cache::trim() const {
     const char* name = item->d_name;
     if (struct stat status{}; std::string_view(name).starts_with(entry_prefix) &&
                               fstatat(folder_.get(), name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-      entries.push_back({{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, std::uint64_t(status.st_size), name});
+      entries.push_back(
+          {{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, static_cast<std::uint64_t>(status.st_size), name});
   }
 
   std::ranges::sort(entries, std::greater(), &Entry::last_use);

@@ -29,7 +29,7 @@ constexpr std::size_t room_for_libraries = 1 << 30;  // addresses that LLVM's co
 std::optional<fs::path> compiler_near(const fs::path& neighbour, const char* folder) {
   std::error_code error;
   const fs::path real = fs::canonical(neighbour, error);
-  const fs::path program = fs::canonical(real.parent_path() / folder / program_name, error);
+  fs::path program = fs::canonical(real.parent_path() / folder / program_name, error);
   struct stat theirs{};
   struct stat its{};
   if (stat(real.c_str(), &theirs) != 0 || stat(program.c_str(), &its) != 0) return std::nullopt;

@@ -5,7 +5,7 @@
 
 static const struct virtine_config writer = {.allow = VIRTINE_ALLOW("write:.")};
 
-virtine_config(writer) int leave_mark(void) { return creat("mark", 0600) < 0; }
+virtine_config(writer) static int leave_mark(void) { return creat("mark", 0600) < 0; }
 
 int main(int argc, char** argv) {
   if (argc > 1 && argv[1][0] != 0) return leave_mark();

@@ -25,6 +25,7 @@ void with_budget(auto change, const std::function<void()>& body) {
 int wrong_sums(int threads, int calls, const auto& guest) {
   std::atomic<int> wrong = 0;
   std::vector<std::jthread> callers;
+  callers.reserve(threads);
   for (int thread = 0; thread < threads; ++thread)
     callers.emplace_back([&, thread] {
       for (int i = 0; i < calls; ++i) wrong += guest.template call<int>("add", thread, i) != thread + i;

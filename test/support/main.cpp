@@ -23,7 +23,8 @@ CATCH_REGISTER_LISTENER(FailureCounter)  // NOLINT(bugprone-throwing-static-init
 
 std::size_t mayfly::test::failed_assertions() { return failures; }
 
-int main(int argc, char** argv) {                             // NOLINT(bugprone-exception-escape)
-  setenv("MAYFLY_CACHE", MAYFLY_BUILD_DIR "/test/cache", 1);  // never the user's own
+int main(int argc, char** argv) {                        // NOLINT(bugprone-exception-escape)
+  const char* cache = std::getenv("MAYFLY_TEST_CACHE");  // for a user who cannot write to the build folder
+  setenv("MAYFLY_CACHE", cache ? cache : MAYFLY_BUILD_DIR "/test/cache", 1);  // never the user's own
   return Catch::Session().run(argc, argv);
 }

@@ -81,7 +81,7 @@ bool Device::has_protection_keys() const {
   return ioctl(vcpu.get(), KVM_SET_SREGS, &special) == 0;
 }
 
-std::string Device::summary() const {
+std::string Device::summary() {
   const char* extensions = has_module("kvm_intel") ? "VT-x" : "SVM";
   if (!has_module("kvm_intel") && !has_module("kvm_amd"))
     return has_module("kvm_pvm") ? "KVM in software (PVM)" : "KVM";

@@ -26,7 +26,7 @@ class Device {
   /// This makes a VM to find out, so keep the answer.
   bool has_protection_keys() const;
   /// Which kind of KVM this is.
-  std::string summary() const;
+  static std::string summary();
 
  private:
   Device();

@@ -208,9 +208,9 @@ class ProcessMachine final : public Machine {
   std::optional<Exit> try_run() try {
     if (!child_) replace_child();
     if (stale_.runs() > 1) update_mappings();
-    child_->resume();
+    child_.value().resume();
     for (;;) {
-      if (const auto ring = child_->wait(wake_.get())) return interpret(*ring);
+      if (const auto ring = child_.value().wait(wake_.get())) return interpret(*ring);
       drain_wake();
       if (stop_requested_.exchange(false)) return interrupt();
     }
@@ -221,9 +221,9 @@ class ProcessMachine final : public Machine {
   // The signal cuts short any other ring, which the guest repeats if it is resumed.
   Exit interrupt() {
     was_interrupted_ = true;
-    child_->interrupt();
+    child_.value().interrupt();
     for (;;) {
-      const std::optional<seccomp_data> ring = child_->wait(-1);
+      const std::optional<seccomp_data> ring = child_.value().wait(-1);
       if (ring && ring->instruction_pointer == MAYFLY_PROCESS_REPORT + syscall_size &&
           ring->args[0] == MAYFLY_STOP_SIGNAL)
         return interpret(*ring);
@@ -257,7 +257,7 @@ class ProcessMachine final : public Machine {
   RangeMap<bool> stale_;  // where the child's mappings lag behind those two
 
   std::optional<Child> child_;
-  std::atomic<clockid_t> cpu_clock_{};
+  std::atomic<clockid_t> cpu_clock_ = 0;
   Descriptor wake_;
   std::atomic<bool> stop_requested_ = false;
   Registers registers_;

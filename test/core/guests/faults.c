@@ -116,7 +116,7 @@ MAYFLY_EXPORT(void, forge_import);
 
 // Fills every page that it can write with one byte, the stack and the mailbox among them, and rings the doorbell.
 static void scribble(int byte, uint64_t arena_size) {
-  extern char __data_start[], _end[];  // NOLINT(bugprone-reserved-identifier)
+  extern char __data_start[], _end[];  // NOLINT(bugprone-reserved-identifier,readability-isolate-declaration)
   __asm__ volatile(
       "rep stosb\n"
       "mov %[arena], %%edi; mov %%rdx, %%rcx; rep stosb\n"

@@ -64,4 +64,4 @@ static void dirty(int ending) {
 }
 MAYFLY_EXPORT(void, dirty, int);
 
-void _start(void) { mayfly_serve(); }  // NOLINT(bugprone-reserved-identifier)
+void _start(void) { mayfly_serve(); }  // NOLINT(bugprone-reserved-identifier,misc-use-internal-linkage)
