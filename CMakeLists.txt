@@ -4,6 +4,7 @@ project(mayfly VERSION 0.1.0 DESCRIPTION "Runs a function in a virtual machine o
 option(MAYFLY_COMPILER "Build mayfly-cc and its clang plugin" ON)
 option(MAYFLY_TESTS "Build the tests and the examples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(MAYFLY_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(MAYFLY_UNITY "Compile each folder of the library as one file: quicker from cold, slower after an edit" OFF)
 option(MAYFLY_WERROR "Treat warnings as errors" OFF)
 set(MAYFLY_SANITIZE "" CACHE STRING "Sanitizers for host code, as -fsanitize takes them")
 

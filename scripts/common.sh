@@ -21,7 +21,8 @@ configure() {
 # The same, with all that the tests need. Through ccache, the lanes share what they compile alike, such as mayfly-cc.
 configure_for_tests() {
   install_packages "${library_packages[@]}" "${compiler_packages[@]}" "${test_packages[@]}"
-  configure "$1" -DMAYFLY_WERROR=ON -DMAYFLY_TESTS=ON -DMAYFLY_BENCHMARKS=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${@:2}"
+  configure "$1" -DMAYFLY_WERROR=ON -DMAYFLY_TESTS=ON -DMAYFLY_BENCHMARKS=ON -DMAYFLY_UNITY=OFF \
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${@:2}"
 }
 
 # build FOLDER [TARGET]...

@@ -17,6 +17,16 @@ add_subdirectory(wasm)
 add_subdirectory(api)
 add_subdirectory(annotation)
 
+# These stay apart: text.cpp configures fmt for itself, and each handler file has its own `rows`.
+get_target_property(sources mayfly_objects SOURCES)
+list(FILTER sources EXCLUDE REGEX "/base/text.cpp$|/syscall/handlers/")
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+set_target_properties(mayfly_objects PROPERTIES UNITY_BUILD ${MAYFLY_UNITY} UNITY_BUILD_MODE GROUP)
+
 foreach(kind IN ITEMS STATIC SHARED)
   string(TOLOWER mayfly_${kind} library)
   add_library(${library} ${kind} $<TARGET_OBJECTS:mayfly_objects> $<TARGET_OBJECTS:mayfly_embedded>)
