@@ -8,6 +8,7 @@
 
 #include "mailbox.h"
 #include "process.h"
+#include "wasm.h"
 
 #define CONSTANT(name) define(#name, name)
 #define FIELD(path) define(#path, MAYFLY_MAILBOX + offsetof(struct mayfly_mailbox, path))
@@ -22,7 +23,7 @@ int main(void) {
   CONSTANT(MAYFLY_GATE_CLEAN_STATE), CONSTANT(MAYFLY_GATE_END);
   CONSTANT(MAYFLY_HYPERCALL_PARK), CONSTANT(MAYFLY_HYPERCALL_HOST);
   CONSTANT(MAYFLY_RING0_CODE), CONSTANT(MAYFLY_RING3_CODE), CONSTANT(MAYFLY_RING3_DATA);
-  CONSTANT(SYS_arch_prctl), CONSTANT(ARCH_SET_FS);
+  CONSTANT(MAYFLY_WASM_SERVICES), CONSTANT(SYS_arch_prctl), CONSTANT(ARCH_SET_FS);
 
   FIELD(call.is_new), FIELD(call.tag), FIELD(call.entry), FIELD(call.frame);
   FIELD(hypercall.tag), FIELD(hypercall.serial), FIELD(hypercall.number), FIELD(hypercall.arguments);

@@ -38,6 +38,7 @@ enum class FaultKind {
   floating_point,
   breakpoint,
   abort,
+  trap,      ///< one of Wasm's that is none of the above
   killed,    ///< by a signal that the guest sent itself, or from outside
   protocol,  ///< the guest misused the gate or the mailbox
 };

@@ -8,13 +8,25 @@
 #include <utility>
 #include <vector>
 
+#include <mayfly/error.hpp>
 #include <mayfly/value.hpp>
 
 namespace mayfly {
 
+/// A Wasm tenant's first memory. An access outside it fails as Status::bad_argument, and copies nothing.
+class LinearMemory {
+ public:
+  virtual Result<> read(std::uint32_t address, std::span<std::byte> into) const = 0;
+  virtual Result<> write(std::uint32_t address, std::span<const std::byte> bytes) = 0;
+
+ protected:
+  ~LinearMemory() = default;
+};
+
 /// The call on whose behalf a host function runs.
 struct Caller {
-  const std::any& context;  ///< from CallOptions
+  const std::any& context;         ///< from CallOptions
+  LinearMemory* memory = nullptr;  ///< if a Wasm tenant calls
 };
 
 /// A function that guests may call. It runs on the caller's thread, and may itself call into Mayfly.

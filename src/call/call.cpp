@@ -25,10 +25,30 @@ T copy_once(const T& shared) {
   return copy;
 }
 
+class NativeScene final : public Scene {
+ public:
+  NativeScene(const Image& image, const GuestMemory& memory) : image_(image), memory_(memory) {}
+
+  std::optional<Code> code_at(GuestAddress address) const override {
+    return image_.is_code(address) ? std::optional(Code{&image_, raw(address) - image_.bias()}) : std::nullopt;
+  }
+  std::uint64_t word_at(GuestAddress address) const override { return memory_.load<std::uint64_t>(address); }
+
+ private:
+  const Image& image_;
+  const GuestMemory& memory_;
+};
+
 }  // namespace
 
-Call::Call(const Program& program, Shell& shell, const CallOptions& options, const Deadline& deadline)
-    : program_(program), shell_(shell), options_(options), deadline_(deadline), is_first_(shell.is_fresh()) {}
+Call::Call(const Program& program, Shell& shell, const CallOptions& options, const Deadline& deadline,
+           Landlord* landlord)
+    : program_(program),
+      shell_(shell),
+      options_(options),
+      deadline_(deadline),
+      landlord_(landlord),
+      is_first_(shell.is_fresh()) {}
 
 void Call::perform(const CallBody& body) {
   count(&Counters::calls);
@@ -76,17 +96,26 @@ void Call::run_until_parked(GuestAddress entry, GuestAddress frame) {
         mailbox.reply = {hypercall_.serial, serve_hypercall()};
         break;
       case Exit::Kind::exception:
-        if (exit.vector == Vector::page_fault && shell_.pager().resolve_fault(exit.address, exit.wanted)) break;
-        throw Failure(diagnose(exit, machine.registers(), program_.options().limits));
+        handle(exit);
+        break;
       case Exit::Kind::stopped:
         break;
     }
   }
 }
 
+void Call::handle(const Exit& exception) {
+  const bool is_paging = exception.vector == Vector::page_fault && !exception.by_key;
+  if (is_paging && shell_.pager().resolve_fault(exception.address, exception.wanted)) return;
+  if (landlord_) return landlord_->handle(exception, shell_.machine().registers());
+  throw Failure(diagnose(exception, shell_.machine().registers(), program_.options().limits));
+}
+
 std::int64_t Call::serve_hypercall() {
   std::int64_t result = 0;
-  if (hypercall_.number == MAYFLY_HYPERCALL_HOST) {
+  if (landlord_) {
+    result = landlord_->serve(hypercall_);
+  } else if (hypercall_.number == MAYFLY_HYPERCALL_HOST) {
     const Program::Import* import = program_.import_at(GuestAddress{hypercall_.arguments[0]});
     if (!import) throw Failure(protocol_fault("the guest called a host function that it does not import"));
     call_host(*this, *import, GuestAddress{hypercall_.arguments[1]});
@@ -123,20 +152,25 @@ void Call::release_reserved() {
   std::ranges::fill(shell_.pager().writable(small), std::byte{});
 }
 
-std::optional<Registers> Call::whereabouts() {
-  if (!last_exit_ || !shell_.is_usable()) return std::nullopt;
-  if (last_exit_ != Exit::Kind::doorbell) return shell_.machine().registers();
-  Registers caller;
-  caller[Registers::rip] = hypercall_.rip - 1;
-  caller[Registers::rsp] = hypercall_.rsp;
-  caller[Registers::rbp] = hypercall_.rbp;
-  return caller;
+std::vector<Frame> Call::whereabouts() {
+  if (!last_exit_ || !shell_.is_usable()) return {};
+  const bool in_hypercall = last_exit_ == Exit::Kind::doorbell;
+  Registers registers;
+  if (in_hypercall) {
+    registers[Registers::rip] = hypercall_.rip - 1;
+    registers[Registers::rsp] = hypercall_.rsp;
+    registers[Registers::rbp] = hypercall_.rbp;
+  } else {
+    registers = shell_.machine().registers();
+  }
+  if (landlord_) return landlord_->backtrace(registers, in_hypercall);
+  return backtrace(NativeScene(program_.image(), memory()), registers);
 }
 
 void Call::explain(Error& error) {
   if (error.status == Status::timeout) error.message = timeout_message(deadline_);
   if (shell_.space().take_refusal()) blame_memory_limit(error, program_.options().limits);
-  if (const auto registers = whereabouts()) error.backtrace = backtrace(program_.image(), memory(), *registers);
+  error.backtrace = whereabouts();
   if (error.fault && error.fault->address == 0 && error.fault->kind != FaultKind::null_access &&
       !error.backtrace.empty())
     error.fault->address = error.backtrace.front().address;

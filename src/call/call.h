@@ -16,11 +16,24 @@ namespace mayfly::core {
 class Call;
 using CallBody = std::function<void(Call&)>;
 
+/// Stands between a call and the tenant that it runs, for what the guest's engine cannot settle by itself.
+class Landlord {
+ public:
+  /// Lets the guest go on after an exception at a sparse address, or throws.
+  virtual void handle(const Exit& exception, const Registers& registers) = 0;
+  virtual std::int64_t serve(const mayfly_hypercall& hypercall) = 0;
+  virtual std::vector<Frame> backtrace(Registers registers, bool in_hypercall) const = 0;
+
+ protected:
+  ~Landlord() = default;
+};
+
 /// One call in progress. Its body places the arguments, runs the function and copies the results out.
 /// Anything that the body throws fails the call.
 class Call {
  public:
-  Call(const Program& program, Shell& shell, const CallOptions& options, const Deadline& deadline);
+  Call(const Program& program, Shell& shell, const CallOptions& options, const Deadline& deadline,
+       Landlord* landlord = nullptr);
 
   /// Runs the body under the call's limits. A Failure comes out with the guest's whereabouts and output added.
   void perform(const CallBody& body);
@@ -49,12 +62,14 @@ class Call {
   const Program& program() const { return program_; }
   const CallOptions& options() const { return options_; }
   GuestMemory& memory() { return shell_.memory(); }
+  Interrupt& interrupt() { return interrupt_; }
   VirtualProcess& process() { return shell_.process(); }
 
  private:
   void run_until_parked(GuestAddress entry, GuestAddress frame);
   std::int64_t serve_hypercall();
-  std::optional<Registers> whereabouts();
+  void handle(const Exit& exception);
+  std::vector<Frame> whereabouts();
   void explain(Error& error);
   std::string finish();
 
@@ -62,6 +77,7 @@ class Call {
   Shell& shell_;
   const CallOptions& options_;
   const Deadline& deadline_;
+  Landlord* const landlord_;
   const bool is_first_;
   Interrupt interrupt_;
 

@@ -18,7 +18,8 @@ inline Clock::time_point after(Clock::time_point start, Duration length) {
 
 /// All that can end one call early. It starts when the call is made, so the wall clock covers any queueing.
 struct Deadline {
-  Deadline(const Limits& limits, const CallOptions& options)
+  /// Takes the limits of a native guest or of a tenant.
+  Deadline(const auto& limits, const CallOptions& options)
       : cpu_time(std::max(options.cpu_time.value_or(limits.cpu_time), Duration())),
         timeout(std::max(options.timeout.value_or(limits.timeout), Duration())),
         end(timeout == forever ? Clock::time_point::max() : after(Clock::now(), timeout)),

@@ -2,44 +2,11 @@
 
 namespace mayfly::core {
 
-/// The right to use the instance.
-class Instance::Turn {
- public:
-  Turn(Instance& instance, const Deadline& deadline) : instance_(instance) {
-    using namespace std::chrono_literals;
-    instance_.recover_from_fork();
-    if (instance_.caller_ == std::this_thread::get_id())
-      fail(Status::bad_argument, "a host function cannot use the instance whose call it serves");
-    // On the system clock, because ThreadSanitizer does not see a lock that waits on another.
-    while (!instance_.turn_.try_lock() && !instance_.turn_.try_lock_until(std::chrono::system_clock::now() + 1ms))
-      deadline.check_while_queued();
-    instance_.caller_ = std::this_thread::get_id();
-  }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
-    instance_.caller_ = std::thread::id();
-    instance_.turn_.unlock();
-  }
-
- private:
-  Instance& instance_;
-};
-
-// A thread that did not come along may have had the turn.
-void Instance::recover_from_fork() {
-  const std::scoped_lock lock(process_mutex());
-  if (birthplace_.is_here() || caller_ == std::this_thread::get_id()) return;
-  birthplace_ = Birthplace();
-  caller_ = std::thread::id();
-  std::construct_at(&turn_);
-}
-
 void Instance::call(const CallOptions& options, const CallBody& body) {
   const Deadline deadline(program().options().limits, options);
-  const Turn turn(*this, deadline);
+  const auto turn = turns_.take(deadline, "instance");
   if (shell_ && !shell_->is_usable()) {
-    shell_.reset();
+    shell_ = nullptr;
     fail(Status::state_lost, "the instance's state stayed behind when the host forked; it is now that of its snapshot");
   }
   if (options.stop.stop_requested()) fail(Status::cancelled, "the call was cancelled");
@@ -56,11 +23,11 @@ void Instance::call(const CallOptions& options, const CallBody& body) {
       call.release_reserved();
       throw;
     }
-    shell_.reset();
+    shell_ = nullptr;
     failure.error.message += "; the kept state was reset to the snapshot";
     throw;
   } catch (...) {
-    shell_.reset();
+    shell_ = nullptr;
     throw;
   }
 }
@@ -74,8 +41,8 @@ std::shared_ptr<const Snapshot> Instance::snapshot() {
 }
 
 void Instance::reset() {
-  const Turn turn(*this, Deadline(Limits(), {}));
-  shell_.reset();
+  const auto turn = turns_.take(Deadline(Limits(), {}), "instance");
+  shell_ = nullptr;
 }
 
 }  // namespace mayfly::core

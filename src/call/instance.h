@@ -1,12 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
-#include <mutex>
-#include <thread>
 
-#include "base/fork.h"
 #include "call/snapshot.h"
+#include "call/turns.h"
 
 namespace mayfly::core {
 
@@ -23,15 +20,9 @@ class Instance {
   const Program& program() const { return *origin_->program(); }
 
  private:
-  class Turn;
-
-  void recover_from_fork();
-
   std::shared_ptr<const Snapshot> origin_;
   pool::Lease shell_;
-  std::timed_mutex turn_;
-  std::atomic<std::thread::id> caller_;
-  Birthplace birthplace_;  // under the process mutex
+  Turns turns_;
 };
 
 }  // namespace mayfly::core

@@ -14,7 +14,7 @@
 namespace mayfly::core::pool {
 
 struct Idle {  // NOLINT(misc-use-internal-linkage): Shelf, which has linkage, holds these
-  std::unique_ptr<Shell> shell;
+  std::unique_ptr<Item> item;
   std::thread::id last_thread;
   std::uint64_t order = 0;                 // of return, over the whole pool
   std::optional<Clock::time_point> since;  // when the reaper first saw it
@@ -22,14 +22,14 @@ struct Idle {  // NOLINT(misc-use-internal-linkage): Shelf, which has linkage, h
 };
 
 struct Shelf {
-  std::unique_ptr<Shell> take(std::vector<Idle>::iterator which) {
-    auto shell = std::move(which->shell);
+  std::unique_ptr<Item> take(std::vector<Idle>::iterator which) {
+    auto item = std::move(which->item);
     idle.erase(which);
-    return shell;
+    return item;
   }
 
   /// A vCPU is slow on its first run from another thread, so this prefers one that last ran here.
-  std::unique_ptr<Shell> take_newest() {
+  std::unique_ptr<Item> take_newest() {
     if (idle.empty()) return nullptr;
     const auto mine = std::ranges::find(idle.rbegin(), idle.rend(), std::this_thread::get_id(), &Idle::last_thread);
     return take(std::prev(mine == idle.rend() ? idle.end() : mine.base()));
@@ -58,7 +58,7 @@ struct State {
 
 constinit State* state = nullptr;  // never destroyed: calls may outlast main
 
-std::unique_ptr<Shell> take_oldest();
+std::unique_ptr<Item> take_oldest();
 
 [[gnu::cold]] void prepare_for_this_process(std::unique_lock<std::mutex>& lock) {
   if (!state) {
@@ -88,24 +88,28 @@ void wake_first_in_queue() {
   if (!state->queue.empty()) state->queue.front().notify_one();
 }
 
-/// Leaves the shell with the caller if the shelf has closed.
+[[noreturn]] void reap_forever();
+
+/// Leaves the item with the caller if the shelf has closed.
 void shelve(Shelf& shelf, Idle& idle) {
   const auto lock = lock_pool();
   if (!shelf.is_open) return;
+  if (!state->has_reaper) start_background_thread("mayfly-reaper", reap_forever);
+  state->has_reaper = true;
   idle.order = ++state->returns;
   shelf.idle.push_back(std::move(idle));
   wake_first_in_queue();
   if (!std::exchange(state->needs_reaping, true)) state->wake_reaper.notify_one();
 }
 
-std::unique_ptr<Shell> take_oldest() {
+std::unique_ptr<Item> take_oldest() {
   const auto lock = lock_pool();
   const auto& shelf = *std::ranges::min_element(
       state->shelves, {}, [](const auto& each) { return each->idle.empty() ? UINT64_MAX : each->idle.front().order; });
   return shelf->idle.empty() ? nullptr : shelf->take(shelf->idle.begin());
 }
 
-/// Destroys the shells that have been idle too long. Those that are to be kept only shed their pages.
+/// Destroys the items that have been idle too long. Those that are to be kept only shed their pages.
 void reap() {
   const Duration idle_time = budget().idle_time;
   const Clock::time_point now = Clock::now();
@@ -123,13 +127,13 @@ void reap() {
         stale.emplace_back(is_kept ? shelf : nullptr, std::move(idle));
       }
     }
-    std::erase_if(shelf->idle, [](const Idle& idle) { return !idle.shell; });
+    std::erase_if(shelf->idle, [](const Idle& idle) { return !idle.item; });
   }
   lock.unlock();
 
   for (auto& [shelf, idle] : stale) {
     if (!shelf) continue;
-    idle.shell->pager().shed();
+    idle.item->shed();
     idle.has_shed = true;
     shelve(*shelf, idle);
   }
@@ -144,21 +148,29 @@ void reap() {
   }
 }
 
+/// Takes an item from a shelf of shells.
+std::unique_ptr<Shell> as_shell(std::unique_ptr<Item> item) {
+  return std::unique_ptr<Shell>(static_cast<Shell*>(item.release()));
+}
+
+bool is_shell_of(const Item& item, std::uint64_t capacity) {
+  const auto* shell = dynamic_cast<const Shell*>(&item);
+  return shell && shell->capacity() == capacity;
+}
+
 /// A shell of the right size if one can be had without waiting, from the cheapest source.
 std::unique_ptr<Shell> find_shell(Shelf& own, std::uint64_t capacity) {
   {
     const auto lock = lock_pool();
-    if (auto shell = own.take_newest()) return shell;
+    if (auto shell = own.take_newest()) return as_shell(std::move(shell));
     auto& empty = state->empty_shells->idle;
-    const auto fit = std::ranges::find(empty, capacity, [](const Idle& idle) { return idle.shell->capacity(); });
-    if (fit != empty.end()) return state->empty_shells->take(fit);
-    if (!state->has_reaper) start_background_thread("mayfly-reaper", reap_forever);
-    state->has_reaper = true;
+    const auto fit = std::ranges::find_if(empty, [&](const Idle& idle) { return is_shell_of(*idle.item, capacity); });
+    if (fit != empty.end()) return as_shell(state->empty_shells->take(fit));
   }
   for (;;) {
     if (Charge charge; charge.try_add(machine_cost)) return std::make_unique<Shell>(std::move(charge), capacity);
-    auto shell = take_oldest();
-    if (!shell || shell->capacity() == capacity) return shell;
+    auto item = take_oldest();
+    if (!item || is_shell_of(*item, capacity)) return as_shell(std::move(item));
   }
 }
 
@@ -201,55 +213,69 @@ std::unique_ptr<Shell> wait_for_shell(Shelf& own, std::uint64_t capacity, const 
 
 }  // namespace
 
-// A shell that cannot be made clean is destroyed. The call's own result stands.
-void Return::operator()(Shell* shell) const noexcept {
-  Idle idle{std::unique_ptr<Shell>(shell), std::this_thread::get_id()};
-  if (!shell->is_usable()) return;
-  (void)guarded([&] {
-    shell->reset();
-    shelve(*shelf, idle);
-  });
-}
-
-Customer::Customer(SavedGuest guest)
-    : guest_(std::make_shared<const SavedGuest>(std::move(guest))), shelf_(std::make_shared<Shelf>(Shelf{.keep = 1})) {
+Rack::Rack() : shelf_(std::make_shared<Shelf>(Shelf{.keep = 1})) {
   const auto lock = lock_pool();
   state->shelves.insert(shelf_);
 }
 
-Customer::~Customer() {
+std::vector<std::unique_ptr<Item>> Rack::close() noexcept {
+  std::vector<std::unique_ptr<Item>> items;
   (void)guarded([&] {
-    auto lock = lock_pool();
+    const auto lock = lock_pool();
     state->shelves.erase(shelf_);
     shelf_->is_open = false;
-    std::vector<Idle> orphans = std::move(shelf_->idle);
-    lock.unlock();
-    for (Idle& idle : orphans) {
-      idle.shell->bind(nullptr);
-      shelve(*state->empty_shells, idle);
-    }
+    while (!shelf_->idle.empty()) items.push_back(shelf_->take_newest());
   });
+  return items;
+}
+
+void Rack::put(std::unique_ptr<Item> item) const noexcept {
+  Idle idle{std::move(item), std::this_thread::get_id()};
+  (void)guarded([&] { shelve(*shelf_, idle); });
+}
+
+std::unique_ptr<Item> Rack::take() const {
+  const auto lock = lock_pool();
+  return shelf_->take_newest();
+}
+
+void Rack::keep(std::size_t items) const {
+  const auto lock = lock_pool();
+  shelf_->keep = items;
+}
+
+// A shell that cannot be made clean is destroyed. The call's own result stands.
+void Return::operator()(Shell* shell) const noexcept {
+  std::unique_ptr<Item> owned(shell);
+  if (shell->is_usable() && guarded([&] { shell->reset(); })) rack->put(std::move(owned));
+}
+
+Customer::Customer(SavedGuest guest) : guest_(std::make_shared<const SavedGuest>(std::move(guest))) {}
+
+Customer::~Customer() {
+  for (std::unique_ptr<Item>& shell : rack_.close())
+    (void)guarded([&] {
+      static_cast<Shell&>(*shell).bind(nullptr);
+      Idle idle{std::move(shell)};
+      shelve(*state->empty_shells, idle);
+    });
 }
 
 Lease Customer::lease(const Deadline& deadline) const {
+  Shelf& shelf = *rack_.shelf_;
   auto lock = lock_pool();
   const bool others_wait = !state->queue.empty();
-  std::unique_ptr<Shell> shell = others_wait ? nullptr : shelf_->take_newest();
+  std::unique_ptr<Shell> shell = others_wait ? nullptr : as_shell(shelf.take_newest());
   lock.unlock();
-  if (!shell && !others_wait) shell = find_shell(*shelf_, guest_->capacity());
-  if (!shell) shell = wait_for_shell(*shelf_, guest_->capacity(), deadline);
+  if (!shell && !others_wait) shell = find_shell(shelf, guest_->capacity());
+  if (!shell) shell = wait_for_shell(shelf, guest_->capacity(), deadline);
 
   if (shell->origin() == guest_.get()) {
     count(&Counters::pool_hits);
   } else {
     shell->bind(guest_);
   }
-  return {shell.release(), Return{shelf_.get()}};
-}
-
-void Customer::keep(std::size_t shells) const {
-  const auto lock = lock_pool();
-  shelf_->keep = shells;
+  return {shell.release(), Return{&rack_}};
 }
 
 }  // namespace mayfly::core::pool

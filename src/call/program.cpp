@@ -1,5 +1,7 @@
 #include "call/program.h"
 
+#include "image/loader.h"
+
 namespace mayfly::core {
 
 Program::Program(std::shared_ptr<const Image> image, Options options)
@@ -15,6 +17,11 @@ Program::Program(std::shared_ptr<const Image> image, Options options)
            Record{record.name, function.types()}.signature());
     imports_.emplace(record.address, Import{record, function});
   }
+}
+
+SavedGuest Program::load() const {
+  auto [memory, mappings] = core::load(*image_, options_);
+  return {std::move(memory), std::move(mappings), VirtualProcess::initial(options_.policy, options_.limits)};
 }
 
 const Program::Import* Program::import_at(GuestAddress record) const {

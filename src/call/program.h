@@ -5,6 +5,7 @@
 
 #include <mayfly/options.hpp>
 
+#include "call/shell.h"
 #include "image/image.h"
 
 namespace mayfly::core {
@@ -21,6 +22,9 @@ class Program {
   Program(std::shared_ptr<const Image> image, Options options);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
+
+  /// The guest as it is before its start-up.
+  SavedGuest load() const;
 
   const Image& image() const { return *image_; }
   const Options& options() const { return options_; }

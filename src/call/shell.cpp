@@ -1,12 +1,14 @@
 #include "call/shell.h"
 
 #include "base/counters.h"
-#include "vm/backend.h"
 
 namespace mayfly::core {
 
-Shell::Shell(Charge charge, std::uint64_t capacity)
-    : charge_(std::move(charge)), capacity_(capacity), machine_(create_machine(capacity)), pager_(*machine_, capacity) {
+Shell::Shell(Charge charge, std::uint64_t capacity, Keys keys)
+    : charge_(std::move(charge)),
+      capacity_(capacity),
+      machine_(create_machine(capacity, keys)),
+      pager_(*machine_, capacity) {
   count(&Counters::shells_created);
 }
 

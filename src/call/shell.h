@@ -5,10 +5,11 @@
 
 #include "base/budget.h"
 #include "base/fork.h"
+#include "call/pool_item.h"
 #include "memory/address_space.h"
 #include "memory/guest_memory.h"
 #include "syscall/virtual_process.h"
-#include "vm/machine.h"
+#include "vm/backend.h"
 
 namespace mayfly::core {
 
@@ -23,14 +24,15 @@ struct SavedGuest {
 };
 
 /// A machine, and the host's side of the guest in it. Shells are dear to make, so they are reset and used again.
-class Shell {
+class Shell final : public pool::Item {
  public:
-  Shell(Charge charge, std::uint64_t capacity);
+  Shell(Charge charge, std::uint64_t capacity, Keys keys = Keys::none);
 
   /// Becomes a clone of `origin`, with nothing left of what it was. Null leaves it empty.
   void bind(std::shared_ptr<const SavedGuest> origin);
   /// Goes back to its origin. All that stays is which pages are warm.
   void reset();
+  void shed() override { pager_.shed(); }
   SavedGuest save() const;
 
   const SavedGuest* origin() const { return origin_.get(); }

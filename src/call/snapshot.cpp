@@ -4,17 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "image/loader.h"
-
 namespace mayfly::core {
 namespace {
 
 std::shared_ptr<const Snapshot> load_program(std::shared_ptr<const Image> image, Options options) {
   auto program = std::make_shared<const Program>(std::move(image), std::move(options));
-  const Options& chosen = program->options();
-  auto [memory, mappings] = load(program->image(), chosen);
-  SavedGuest guest{std::move(memory), std::move(mappings), VirtualProcess::initial(chosen.policy, chosen.limits)};
-  return std::make_shared<const Snapshot>(std::move(program), std::move(guest), Snapshot::Stage::loaded);
+  return std::make_shared<const Snapshot>(program, program->load(), Snapshot::Stage::loaded);
 }
 
 bool snapshots_are_off() {

@@ -72,22 +72,26 @@ Slot place(Call& call, Bytes bytes, std::size_t terminator) {
   return {raw(address), bytes.size()};
 }
 
+template <class T>
+std::uint64_t word_of(mayfly_type type, const T& content) {
+  if constexpr (std::integral<T>) {
+    return static_cast<std::uint64_t>(content);
+  } else if constexpr (std::floating_point<T>) {
+    if (type == MAYFLY_TYPE_FLOAT) return std::bit_cast<std::uint32_t>(static_cast<float>(content));
+    return std::bit_cast<std::uint64_t>(content);
+  } else {
+    return 0;
+  }
+}
+
 /// Takes an Argument or a Value.
 Slot encode(Call& call, mayfly_type type, const auto& value) {
-  return std::visit(
-      [&]<class T>(const T& content) -> Slot {
-        if constexpr (std::integral<T>) {
-          return {static_cast<std::uint64_t>(content)};
-        } else if constexpr (std::floating_point<T>) {
-          if (type == MAYFLY_TYPE_FLOAT) return {std::bit_cast<std::uint32_t>(static_cast<float>(content))};
-          return {std::bit_cast<std::uint64_t>(content)};
-        } else if constexpr (std::ranges::range<T>) {
-          return place(call, std::as_bytes(std::span(content)), type == MAYFLY_TYPE_STRING ? 1 : 0);
-        } else {
-          return {};
-        }
-      },
-      value);
+  return std::visit(Overloaded{[&](const auto& scalar) { return Slot{word_of(type, scalar)}; },
+                               [&](const std::ranges::range auto& range) {
+                                 return place(call, std::as_bytes(std::span(range)),
+                                              type == MAYFLY_TYPE_STRING ? 1 : 0);
+                               }},
+                    value);
 }
 
 /// Copies values out of a guest. Together they are never larger than its memory, however they overlap there.
@@ -96,22 +100,9 @@ class Decoder {
   explicit Decoder(Call& call) : memory_(call.memory()), room_(call.program().options().limits.memory_bytes) {}
 
   Value operator()(mayfly_type type, Slot slot) {
-    if (is_integer(type)) return integer(type, slot.first);
-    switch (type) {
-      case MAYFLY_TYPE_BOOL:
-        return (slot.first & 0xff) != 0;
-      case MAYFLY_TYPE_FLOAT:
-        return double{std::bit_cast<float>(static_cast<std::uint32_t>(slot.first))};
-      case MAYFLY_TYPE_DOUBLE:
-        return std::bit_cast<double>(slot.first);
-      case MAYFLY_TYPE_STRING:
-        return string(GuestAddress{slot.first});
-      case MAYFLY_TYPE_BYTES:
-      case MAYFLY_TYPE_BUFFER:
-        return bytes(slot.range());
-      default:
-        return {};
-    }
+    if (type == MAYFLY_TYPE_STRING) return string(GuestAddress{slot.first});
+    if (type == MAYFLY_TYPE_BYTES || type == MAYFLY_TYPE_BUFFER) return bytes(slot.range());
+    return from_word(type, slot.first);
   }
 
  private:
@@ -152,19 +143,32 @@ bool overlap(Bytes a, Bytes b) {
   return !a.empty() && !b.empty() && before(a.data(), b.data() + b.size()) && before(b.data(), a.data() + a.size());
 }
 
-Value run_host_function(const Call& call, const Program::Import& import, std::span<Value> arguments) {
+}  // namespace
+
+std::uint64_t to_word(mayfly_type type, const Value& value) {
+  return std::visit([&](const auto& content) { return word_of(type, content); }, value);
+}
+
+Value from_word(mayfly_type type, std::uint64_t word) {
+  if (is_integer(type)) return integer(type, word);
+  if (type == MAYFLY_TYPE_BOOL) return (word & 0xff) != 0;
+  if (type == MAYFLY_TYPE_FLOAT) return double{std::bit_cast<float>(static_cast<std::uint32_t>(word))};
+  if (type == MAYFLY_TYPE_DOUBLE) return std::bit_cast<double>(word);
+  return {};
+}
+
+Value run_host_function(const HostFunction& function, std::string_view name, const Caller& caller,
+                        std::span<Value> arguments) {
   try {
-    return import.function(Caller{call.options().context}, arguments);
+    return function(caller, arguments);
   } catch (const std::exception& exception) {
-    fail(Status::host_error, "the host function {} threw: {}", import.record.name, exception.what());
+    fail(Status::host_error, "the host function {} threw: {}", name, exception.what());
   } catch (const abi::__forced_unwind&) {
     throw;  // the thread is being cancelled
   } catch (...) {
-    fail(Status::host_error, "the host function {} threw", import.record.name);
+    fail(Status::host_error, "the host function {} threw", name);
   }
 }
-
-}  // namespace
 
 void check_signature(const Record& function, mayfly_type result, std::span<const Argument> arguments) {
   auto refuse = [&](std::string_view problem) {
@@ -210,7 +214,7 @@ void call_host(Call& call, const Program::Import& import, GuestAddress frame) {
   Decoder decode(call);
   for (std::size_t i = 1; i < types.size(); ++i) arguments.at(i - 1) = decode(types[i], slots.at(i));
 
-  const Value result = run_host_function(call, import, arguments);
+  const Value result = run_host_function(import.function, import.record.name, {call.options().context}, arguments);
   call.require_guest();
 
   for (std::size_t i = 1; i < types.size(); ++i)

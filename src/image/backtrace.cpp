@@ -2,10 +2,12 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
 #include "image/debug_info.h"
+#include "memory/guest_memory.h"
 
 namespace mayfly::core {
 namespace {
@@ -25,12 +27,12 @@ std::string function_at(const ElfFile& file, std::uint64_t address) {
 }
 
 /// Moves to the caller. Its address is made to lie within the call instruction, which may be the function's last.
-bool step_out(Registers& registers, const DebugInfo::Unwinding& how, const GuestMemory& memory) try {
+bool step_out(Registers& registers, const DebugInfo::Unwinding& how, const Scene& scene) try {
   if (how.base_register > Registers::r15) return false;
   const std::uint64_t base = registers.values.at(how.base_register) + how.base_offset;
   if (base <= registers[Registers::rsp]) return false;
-  if (how.saved_rbp) registers[Registers::rbp] = memory.load<std::uint64_t>(GuestAddress{base + *how.saved_rbp});
-  registers[Registers::rip] = memory.load<std::uint64_t>(GuestAddress{base + how.return_address}) - 1;
+  if (how.saved_rbp) registers[Registers::rbp] = scene.word_at(GuestAddress{base + *how.saved_rbp});
+  registers[Registers::rip] = scene.word_at(GuestAddress{base + how.return_address}) - 1;
   registers[Registers::rsp] = base;
   return true;
 } catch (const BadAddress&) {
@@ -39,19 +41,19 @@ bool step_out(Registers& registers, const DebugInfo::Unwinding& how, const Guest
 
 }  // namespace
 
-std::vector<Frame> backtrace(const Image& image, const GuestMemory& memory, Registers registers) {
+std::vector<Frame> backtrace(const Scene& scene, Registers registers) {
+  auto code_here = [&] { return scene.code_at(GuestAddress{registers[Registers::rip]}); };
   // A call through a bad pointer leaves its return address on top of the stack.
   constexpr DebugInfo::Unwinding just_called{.base_register = Registers::rsp, .base_offset = 8, .return_address = -8};
-  if (!image.is_code(GuestAddress{registers[Registers::rip]})) step_out(registers, just_called, memory);
+  if (!code_here()) step_out(registers, just_called, scene);
 
-  const DebugInfo debug_info(image.file());
   std::vector<Frame> frames;
-  while (frames.size() < most_frames && image.is_code(GuestAddress{registers[Registers::rip]})) {
-    const std::uint64_t in_file = registers[Registers::rip] - image.bias();
-    Frame& frame = frames.emplace_back(Frame{registers[Registers::rip], function_at(image.file(), in_file)});
-    debug_info.locate(in_file, frame);
-    const auto how = debug_info.unwinding(in_file);
-    if (!how || !step_out(registers, *how, memory)) break;
+  for (auto code = code_here(); code && frames.size() < most_frames; code = code_here()) {
+    const auto debug_info = code->image->debug_info();
+    const Frame outermost{registers[Registers::rip], function_at(code->image->file(), code->address_in_file)};
+    std::ranges::move(debug_info->frames_at(code->address_in_file, outermost), std::back_inserter(frames));
+    const auto how = debug_info->unwinding(code->address_in_file);
+    if (!how || !step_out(registers, *how, scene)) break;
   }
   return frames;
 }

@@ -31,11 +31,13 @@ class DebugInfo {
 
   explicit DebugInfo(const ElfFile& file);
 
-  /// Fills in the file and the line.
-  void locate(std::uint64_t address, Frame& frame) const;
+  /// The functions that are inlined at `address`, innermost first, and then `outermost`; all with files and lines.
+  std::vector<Frame> frames_at(std::uint64_t address, Frame outermost) const;
   std::optional<Unwinding> unwinding(std::uint64_t address) const;
 
  private:
+  std::optional<Dwarf_Die> unit_at(std::uint64_t address) const;
+
   std::vector<char> copy_;  // libelf may write to what it reads
   std::shared_ptr<Elf> elf_;
   std::shared_ptr<Dwarf> dwarf_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "image/debug_info.h"
 #include "layout.h"
 
 namespace mayfly::core {
@@ -41,6 +42,14 @@ Image::Image(std::span<const std::byte> elf, std::shared_ptr<const void> owner)
 
   for (Record& record : records(MAYFLY_EXPORTS_SECTION)) exports_.emplace(record.name, record);
   imports_ = records(MAYFLY_IMPORTS_SECTION);
+}
+
+Image::~Image() { delete spare_debug_info_; }
+
+std::shared_ptr<const DebugInfo> Image::debug_info() const {
+  const DebugInfo* spare = spare_debug_info_.exchange(nullptr);
+  return {spare ? spare : new DebugInfo(file_),
+          [this](const DebugInfo* used) { delete spare_debug_info_.exchange(used); }};
 }
 
 void Image::require_static() const {

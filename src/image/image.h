@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <filesystem>
 #include <map>
@@ -15,6 +16,8 @@
 
 namespace mayfly::core {
 
+class DebugInfo;
+
 /// A static program that has been checked, and that fits a guest.
 class Image {
  public:
@@ -29,6 +32,9 @@ class Image {
   static std::shared_ptr<const Image> read(const std::filesystem::path& file);
 
   Image(std::span<const std::byte> elf, std::shared_ptr<const void> owner);
+  Image(const Image&) = delete;
+  Image& operator=(const Image&) = delete;
+  ~Image();
 
   /// Fails with Status::bad_argument if there is no such export.
   const Record& exported(std::string_view name) const;
@@ -42,6 +48,9 @@ class Image {
   const std::vector<Segment>& segments() const { return segments_; }
   bool is_code(GuestAddress address) const;
 
+  /// For this thread alone, until it lets go. The tables are read once, unless threads want them at the same time.
+  std::shared_ptr<const DebugInfo> debug_info() const;
+
  private:
   void require_static() const;
   void add_segment(const Elf64_Phdr& header);
@@ -53,6 +62,7 @@ class Image {
   std::vector<Segment> segments_;
   std::map<std::string, Record, std::less<>> exports_;
   std::vector<Record> imports_;
+  mutable std::atomic<const DebugInfo*> spare_debug_info_ = nullptr;
 };
 
 }  // namespace mayfly::core

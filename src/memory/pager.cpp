@@ -8,9 +8,6 @@
 namespace mayfly::core {
 namespace {
 
-constexpr std::uint64_t always_warm_pages = 16;        // copying this many costs about a microsecond
-constexpr std::uint64_t longest_audit_period = 256;    // resets: together they cost a page as much as a few faults
-constexpr std::uint64_t pages_between_audits = 32768;  // copying this many costs a few milliseconds
 constexpr std::uint64_t most_pages_when_idle = 64;
 
 constexpr Range chunk_at(std::uint64_t index) { return Range::of(GuestAddress{index * chunk_size}, chunk_size); }
@@ -19,18 +16,6 @@ template <class Visitor>
 void for_each_chunk(Range range, Visitor visit) {
   if (range.empty()) return;
   for (std::uint64_t index = raw(range.begin) / chunk_size; chunk_at(index).begin < range.end; ++index) visit(index);
-}
-
-template <class Visitor>
-void for_each_page(Range pages, Visitor visit) {
-  for (GuestAddress first = pages.begin; first < pages.end; first = first + page_size)
-    visit(Range::of(first, page_size));
-}
-
-std::uint64_t pages_in(std::span<const Range> ranges) {
-  std::uint64_t bytes = 0;
-  for (const Range range : ranges) bytes += range.size();
-  return bytes / page_size;
 }
 
 }  // namespace
@@ -46,8 +31,7 @@ void Pager::load(const SavedMemory* saved) {
   std::ranges::fill(chunks_, Chunk::absent);
   charge_.settle_memory(0);
   written_ = std::vector<Range>();
-  resets_since_audit_ = pages_just_given_up_ = 0;
-  least_audit_period_ = 1;
+  audits_ = {};
 }
 
 void Pager::map(Range pages, Access access, Chunk state) {
@@ -115,7 +99,7 @@ void Pager::clear(Range pages, Frames frames) {
     }
   }
   for (const Pages::Extent& extent : saved_->pages->extents())
-    for_each_page(extent.range & pages, [&](Range page) {
+    for_each_part(extent.range & pages, page_size, [&](Range page) {
       if (!is_zero(machine_.readable(page))) std::ranges::fill(writable(page), std::byte{});
     });
 }
@@ -126,17 +110,8 @@ void Pager::reset() {
   machine_.list_written(everything_, written_);
   std::uint64_t pages = pages_in(written_);
   count(&Counters::pages_reset, pages);
-
-  // If what was given up came straight back, the guest does use it, if only to write what was there.
-  if (pages_just_given_up_ > 0 && pages >= pages_just_given_up_)
-    least_audit_period_ = std::min(2 * least_audit_period_, longest_audit_period);
-  pages_just_given_up_ = 0;
-
-  ++resets_since_audit_;
-  if (resets_since_audit_ >= longest_audit_period ||
-      (resets_since_audit_ >= least_audit_period_ && resets_since_audit_ * pages >= pages_between_audits)) {
-    pages_just_given_up_ = audit();
-    pages -= pages_just_given_up_;
+  if (audits_.is_due(pages)) {
+    pages -= audit();
   } else {
     for (const Range range : written_) restore_pages(range);
   }
@@ -154,17 +129,16 @@ void Pager::restore_pages(Range pages) { saved_->pages->copy(pages.begin, machin
 
 /// Restores the written pages, and says how many it gave up.
 std::uint64_t Pager::audit() {
-  resets_since_audit_ = 0;
   std::vector<Range> unchanged;
   for (const Range pages : written_)
-    for_each_page(pages, [&](Range page) {
+    for_each_part(pages, page_size, [&](Range page) {
       if (std::memcmp(machine_.readable(page).data(), saved_->pages->bytes(page).data(), page_size) == 0) {
         append_range(unchanged, page);
       } else {
         restore_pages(page);
       }
     });
-  if (pages_in(unchanged) <= std::max(always_warm_pages, pages_in(written_) / 4)) return 0;
+  if (!audits_.should_give_up(pages_in(unchanged), pages_in(written_))) return 0;
   give_up(unchanged);
   return pages_in(unchanged);
 }
@@ -195,7 +169,7 @@ SavedMemory Pager::save(const RangeMap<bool>& wiped) const {
   std::vector<Range> content;
   candidates.for_each(everything_, [&](Range range, bool is_candidate) {
     if (!is_candidate) return;
-    for_each_page(range, [&](Range page) {
+    for_each_part(range, page_size, [&](Range page) {
       if (!is_zero(machine_.readable(page))) append_range(content, page);
     });
   });

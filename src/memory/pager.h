@@ -2,17 +2,13 @@
 //
 // A machine's page tables are a cache of the protections here, filled a chunk at a time as the guest faults. So a
 // large image or limit costs nothing until it is used, and a chunk that is only read is never searched for writes.
-//
-// A reset copies the snapshot back over the written pages, and leaves them writable and marked as written. The next
-// call very likely writes the same pages, and then takes no fault: a fault costs as much as a hundred copies. The
-// price is that the set only grows. So now and then, and the sooner the larger the set, a reset is also an audit: it
-// compares before it copies, and gives up the pages that the call did not change.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "base/budget.h"
+#include "memory/audit.h"
 #include "vm/machine.h"
 #include "vm/range_map.h"
 
@@ -78,9 +74,7 @@ class Pager {
   Charge charge_;
 
   std::vector<Range> written_;  // a member only to save allocation
-  std::uint64_t resets_since_audit_ = 0;
-  std::uint64_t least_audit_period_ = 1;
-  std::uint64_t pages_just_given_up_ = 0;
+  AuditSchedule audits_;
 };
 
 }  // namespace mayfly::core

@@ -44,6 +44,16 @@ struct Range {
   }
 };
 
+/// Visits the parts of `range` that multiples of `unit` divide it into.
+template <class Visitor>
+void for_each_part(Range range, std::uint64_t unit, Visitor visit) {
+  while (!range.empty()) {
+    const Range part = Range::of(range.begin, 1).widened(unit) & range;
+    visit(part);
+    range.begin = part.end;
+  }
+}
+
 /// What a guest may do with a page. No page is ever both writable and executable.
 enum class Access : std::uint8_t { none, read, read_write, read_execute };
 

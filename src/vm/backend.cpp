@@ -68,8 +68,14 @@ BackendChoice chosen_backend() {
 
 }  // namespace
 
-std::unique_ptr<Machine> create_machine(std::uint64_t capacity) {
-  return chosen_backend().backend == Backend::kvm ? kvm::create_machine(capacity) : process::create_machine(capacity);
+std::unique_ptr<Machine> create_machine(std::uint64_t capacity, Keys keys) {
+  if (chosen_backend().backend == Backend::process) return process::create_machine(capacity);
+  return kvm::create_machine(capacity, keys == Keys::all && protection_keys() > 0);
+}
+
+unsigned protection_keys() {
+  static const bool offered = chosen_backend().backend == Backend::kvm && kvm::Device::get().has_protection_keys();
+  return offered ? 15 : 0;
 }
 
 }  // namespace core

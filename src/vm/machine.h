@@ -17,6 +17,8 @@ namespace mayfly::core {
 /// What one page table spans. A machine's tables grow by this much at a time.
 inline constexpr std::uint64_t chunk_size = 512 * page_size;
 
+inline constexpr Range sparse_addresses{GuestAddress{1ULL << 40}, GuestAddress{111ULL << 40}};
+
 struct Registers {
   /// In DWARF's order.
   enum Name { rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15, rip, rflags, count };
@@ -51,6 +53,7 @@ struct Exit {
   Vector vector{};
   GuestAddress address{};  ///< of a page fault
   Access wanted{};         ///< likewise
+  bool by_key = false;     ///< likewise: the page is mapped, but its protection key forbids the access
 };
 
 /// One processor in ring 3, and memory from address zero up to a fixed capacity. Above that lies the gate.
@@ -78,6 +81,18 @@ class Machine {
   /// Makes whole pages as they were loaded, and if it can, frees their memory and counts them as unwritten.
   virtual void revert(Range pages) = 0;
 
+  // Sparse addresses lie far above the gate, and each page of them can show any frame. Frames are memory that is used
+  // in no other way; `load` is not for a machine that has any.
+
+  /// From any thread.
+  virtual std::span<std::byte> frames(Range range) const = 0;
+  /// Makes frames zero, and frees their memory. None may have an alias.
+  virtual void discard(Range frames) = 0;
+  /// Shows frames at sparse pages in one chunk. The machine may forget an alias, and the guest then faults there.
+  virtual void alias(Range pages, GuestAddress frames, Access access, unsigned key) = 0;
+  /// Takes away the aliases at pages in one chunk.
+  virtual void unalias(Range pages) = 0;
+
   /// Abandons whatever the processor was doing. With a new call in the mailbox, the next `run` is sure to reach the
   /// gate's entry before any of the guest's own code.
   virtual void restart() = 0;
@@ -104,16 +119,20 @@ inline void append_range(std::vector<Range>& ranges, Range range) {
   }
 }
 
+inline std::uint64_t pages_in(std::span<const Range> ranges) {
+  std::uint64_t bytes = 0;
+  for (const Range range : ranges) bytes += range.size();
+  return bytes / page_size;
+}
+
 inline Exit Exit::exception(std::uint64_t vector, std::uint64_t error_code, GuestAddress address) {
   constexpr std::uint64_t write = 1 << 1;
   constexpr std::uint64_t fetch = 1 << 4;
   constexpr std::uint64_t protection_key = 1 << 5;
-  if (static_cast<Vector>(vector) == Vector::page_fault && (error_code & protection_key))
-    return {Kind::exception, Vector::general_protection};
   Access wanted = Access::read;
   if (error_code & write) wanted = Access::read_write;
   if (error_code & fetch) wanted = Access::read_execute;
-  return {Kind::exception, static_cast<Vector>(vector), address, wanted};
+  return {Kind::exception, static_cast<Vector>(vector), address, wanted, (error_code & protection_key) != 0};
 }
 
 }  // namespace mayfly::core

@@ -21,7 +21,7 @@ class BareGuest {
  private:
   PageTables tables_{1 << 30};
   Descriptor vm_ = Device::get().create_vm();
-  Vcpu vcpu_{vm_, PageTables::root()};
+  Vcpu vcpu_{vm_, PageTables::root(), false};
 };
 
 inline double bare_exit_microseconds() {

@@ -9,7 +9,9 @@
 
 #include "base/failure.h"
 #include "layout.h"
+#include "vm/kvm/page_entry.h"
 #include "vm/kvm/page_tables.h"
+#include "vm/kvm/sparse_tables.h"
 #include "vm/kvm/vcpu.h"
 
 namespace mayfly::core::kvm {
@@ -17,7 +19,7 @@ namespace {
 
 // KVM keeps about 10 bytes for each page of a slot, used or not, so slots are added as the guest grows.
 constexpr std::uint64_t least_slot_size = 16 << 20;
-constexpr std::uint64_t most_slots = 500;  // the limit before Linux 5.12, less the backend's own
+constexpr std::uint64_t most_slots = 470;  // the limit before Linux 5.12, less those for page tables
 
 constexpr std::uint64_t trap_flag = 1 << 8;
 
@@ -28,13 +30,13 @@ struct ExceptionFrame {
 
 class KvmMachine final : public Machine {
  public:
-  explicit KvmMachine(std::uint64_t capacity)
+  KvmMachine(std::uint64_t capacity, bool with_keys)
       : memory_(Mapping::reserve(capacity, "a guest's memory")),
         tables_(capacity),
         slot_size_(round_up(capacity / most_slots, least_slot_size)),
         has_slot_(capacity / slot_size_ + 1),
         vm_(Device::get().create_vm()),
-        vcpu_(vm_, PageTables::root()) {
+        vcpu_(vm_, PageTables::root(), with_keys) {
     add_slot(vm_, 0, 0, tables_.physical_memory());
   }
 
@@ -68,6 +70,23 @@ class KvmMachine final : public Machine {
   void revert(Range pages) override {
     tables_.mark_clean(pages);
     advise(view(pages), MADV_DONTNEED);
+  }
+
+  std::span<std::byte> frames(Range range) const override { return view(range); }
+  void discard(Range frames) override { advise(view(frames), MADV_DONTNEED); }
+
+  void alias(Range pages, GuestAddress frames, Access access, unsigned key) override {
+    for_each_part(Range::of(frames, pages.size()), slot_size_, [&](Range part) { ensure_slot(part.begin); });
+    if (!sparse_) sparse_.emplace(vm_, has_slot_.size() + 1, tables_.root_table());
+    std::vector<Range> revoked;
+    sparse_->alias(pages, frames, access, key, revoked);
+    for (const Range range : revoked) forget_translations(range);
+  }
+
+  void unalias(Range pages) override {
+    std::vector<Range> revoked;
+    if (sparse_) sparse_->unalias(pages, revoked);
+    for (const Range range : revoked) forget_translations(range);
   }
 
   void restart() override {
@@ -118,8 +137,9 @@ class KvmMachine final : public Machine {
   }
 
   // A change to the backing makes KVM drop its translations and flush the guest's TLB, on hardware and on PVM alike.
+  // The pages stay readable, since another thread may be copying a tenant out of them.
   void forget_translations(Range pages) {
-    for (const int protection : {PROT_NONE, PROT_READ | PROT_WRITE})
+    for (const int protection : {int{PROT_READ}, PROT_READ | PROT_WRITE})
       check(mprotect(view(pages).data(), pages.size(), protection), "change a guest's memory");
   }
 
@@ -165,6 +185,7 @@ class KvmMachine final : public Machine {
   std::uint64_t slot_size_;
   std::vector<bool> has_slot_;
   Descriptor vm_;
+  std::optional<SparseTables> sparse_;
   Vcpu vcpu_;
   std::optional<Exit::Kind> last_exit_;
   bool sound_ = true;
@@ -172,6 +193,8 @@ class KvmMachine final : public Machine {
 
 }  // namespace
 
-std::unique_ptr<Machine> create_machine(std::uint64_t capacity) { return std::make_unique<KvmMachine>(capacity); }
+std::unique_ptr<Machine> create_machine(std::uint64_t capacity, bool with_keys) {
+  return std::make_unique<KvmMachine>(capacity, with_keys);
+}
 
 }  // namespace mayfly::core::kvm

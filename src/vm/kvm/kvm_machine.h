@@ -8,6 +8,6 @@
 
 namespace mayfly::core::kvm {
 
-std::unique_ptr<Machine> create_machine(std::uint64_t capacity);
+std::unique_ptr<Machine> create_machine(std::uint64_t capacity, bool with_keys);
 
 }  // namespace mayfly::core::kvm

@@ -8,19 +8,12 @@
 
 #include "base/embedded.h"
 #include "layout.h"
+#include "vm/kvm/page_entry.h"
 #include "vm/machine.h"
 
 namespace mayfly::core::kvm {
 namespace {
 
-constexpr std::uint64_t present = 1 << 0;
-constexpr std::uint64_t writable = 1 << 1;
-constexpr std::uint64_t user = 1 << 2;
-constexpr std::uint64_t accessed = 1 << 5;
-constexpr std::uint64_t dirty = 1 << 6;
-constexpr std::uint64_t no_execute = 1ULL << 63;
-
-constexpr std::uint64_t fan_out = 512;
 constexpr std::uint64_t directory_span = fan_out * chunk_size;
 static_assert(MAYFLY_GATE == fan_out * directory_span, "the gate has the root's second entry to itself");
 
@@ -33,24 +26,6 @@ enum Frame : std::uint64_t {
   gate_leaf_frame,
   first_directory_frame,
 };
-
-constexpr std::uint64_t link_to(std::uint64_t frame) {
-  return frame * page_size | present | writable | user | accessed;
-}
-
-// Pages are born accessed, which saves the processor a write and lets a shadow MMU map neighbours together.
-constexpr std::uint64_t flags_for(Access access) {
-  switch (access) {
-    case Access::read:
-      return present | accessed | user | no_execute;
-    case Access::read_write:
-      return present | accessed | user | no_execute | writable;
-    case Access::read_execute:
-      return present | accessed | user;
-    default:
-      return no_execute;
-  }
-}
 
 constexpr bool takes_away(std::uint64_t before, std::uint64_t after) {
   const std::uint64_t lost = (before ^ no_execute) & ~(after ^ no_execute);

@@ -10,9 +10,6 @@
 
 namespace mayfly::core::kvm {
 
-/// Guest address A is at physical address A + this, clear of the addresses that KVM and the APIC claim.
-inline constexpr std::uint64_t memory_base = 4ULL << 30;
-
 /// The guest's page tables and the backend's own pages, which fill physical memory from zero.
 ///
 /// The dirty bits are the record of written pages: the processor sets them for the guest, and `mark_written` for the
@@ -27,6 +24,7 @@ class PageTables {
 
   std::span<std::byte> physical_memory() const { return frames_.bytes(); }
   static std::uint64_t root();
+  std::uint64_t* root_table() const { return table(root() / page_size); }
   /// The host's view of the backend's own pages, from `address` on.
   std::span<std::byte> system_bytes(std::uint64_t address) const;
 

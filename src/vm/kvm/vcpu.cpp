@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::uint64_t cr0 = 0x80050033;  // PG AM WP NE ET MP PE
 constexpr std::uint64_t cr4 = 0x50620;     // OSXSAVE FSGSBASE OSXMMEXCPT OSFXSR PAE
-constexpr std::uint64_t efer = 0xd01;      // NXE LMA LME SCE
+constexpr std::uint64_t cr4_protection_keys = 1 << 22;
+constexpr std::uint64_t efer = 0xd01;  // NXE LMA LME SCE
 
 // Ring 3 may ring the doorbell by the TSS's I/O bitmap, which QEMU's emulator ignores, and by IOPL 3, which PVM does.
 // That gives away nothing else, since there are no devices and no interrupts.
@@ -28,12 +29,12 @@ constexpr std::uint32_t msr_syscall_mask = 0xc0000084;
 
 }  // namespace
 
-Vcpu::Vcpu(const Descriptor& vm, std::uint64_t page_table_root)
+Vcpu::Vcpu(const Descriptor& vm, std::uint64_t page_table_root, bool with_keys)
     : file_(check(ioctl(vm.get(), KVM_CREATE_VCPU, 0), "create a vCPU")),
       run_area_(Device::get().run_area_size(), PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), "a vCPU") {
   run_area_.keep_from_children();
   control(KVM_SET_CPUID2, Device::get().cpuid(), "set a vCPU's features");
-  set_up_long_mode(page_table_root);
+  set_up_long_mode(page_table_root, with_keys);
   set_up_syscall();
   share_time_stamp_counter();
 }
@@ -42,11 +43,11 @@ void Vcpu::control(unsigned long request, const void* argument, const char* oper
   check(ioctl(file_.get(), request, argument), operation);
 }
 
-void Vcpu::set_up_long_mode(std::uint64_t page_table_root) {
+void Vcpu::set_up_long_mode(std::uint64_t page_table_root, bool with_keys) {
   control(KVM_GET_SREGS, &special_, "read a vCPU's special registers");
   special_.cr0 = cr0;
   special_.cr3 = page_table_root;
-  special_.cr4 = cr4;
+  special_.cr4 = cr4 | (with_keys ? cr4_protection_keys : 0);
   special_.efer = efer;
   special_.cs = {
       .limit = ~0U, .selector = MAYFLY_RING3_CODE, .type = 11, .present = 1, .dpl = 3, .s = 1, .l = 1, .g = 1};

@@ -12,7 +12,7 @@ namespace mayfly::core::kvm {
 /// A virtual processor in 64-bit ring 3.
 class Vcpu {
  public:
-  Vcpu(const Descriptor& vm, std::uint64_t page_table_root);
+  Vcpu(const Descriptor& vm, std::uint64_t page_table_root, bool with_keys);
 
   /// Runs until the next exit, and gives KVM's account of it. After a stop, the reason is KVM_EXIT_INTR.
   const kvm_run& run();
@@ -35,7 +35,7 @@ class Vcpu {
  private:
   kvm_run& area() const { return *reinterpret_cast<kvm_run*>(run_area_.bytes().data()); }
   void control(unsigned long request, const void* argument, const char* operation) const;
-  void set_up_long_mode(std::uint64_t page_table_root);
+  void set_up_long_mode(std::uint64_t page_table_root, bool with_keys);
   void set_up_syscall();
   void share_time_stamp_counter();
 

@@ -35,6 +35,8 @@ constexpr Range signal_stack{GuestAddress{MAYFLY_PROCESS_SIGNAL_STACK}, GuestAdd
 // takes its whole chunk.
 constexpr std::size_t most_runs_in_chunk = 48;
 constexpr std::size_t most_runs = 16384;
+// Each order can add two mappings. After this many, all aliases are dropped, and those in use are faulted in again.
+constexpr std::size_t most_sparse_orders = 30000;
 
 /// What the gate's handler passes to the doorbell.
 struct SignalReport {
@@ -46,6 +48,10 @@ std::uint64_t protection_for(Access access, bool is_written) {
   if (access == Access::none) return PROT_NONE;
   if (access == Access::read_execute) return PROT_READ | PROT_EXEC;
   return access == Access::read_write && is_written ? PROT_READ | PROT_WRITE : PROT_READ;
+}
+
+mayfly_order blank(Range pages) {
+  return {raw(pages.begin), pages.size(), PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS};
 }
 
 [[noreturn]] void fail_as(FaultKind kind, int signal, std::string message) {
@@ -117,6 +123,17 @@ class ProcessMachine final : public Machine {
     written_.set(pages, false);
     stale_.set(pages, true);
   }
+
+  std::span<std::byte> frames(Range range) const override { return view(range); }
+  void discard(Range frames) override { advise(view(frames), MADV_REMOVE); }
+
+  void alias(Range pages, GuestAddress frames, Access access, unsigned /*key*/) override {
+    const std::uint64_t populate = access == Access::read_write ? MAP_POPULATE : 0;
+    order_sparse({raw(pages.begin), pages.size(), protection_for(access, true), MAP_FIXED | MAP_SHARED | populate,
+                  MAYFLY_MEMORY_DESCRIPTOR, raw(frames)});
+  }
+
+  void unalias(Range pages) override { order_sparse(blank(pages)); }
 
   void restart() override {
     if (stop_requested_.exchange(false)) drain_wake();
@@ -195,6 +212,16 @@ class ProcessMachine final : public Machine {
     }
   }
 
+  /// A child that is gone, or yet to come, has no aliases, which is always allowed.
+  void order_sparse(const mayfly_order& order) try {
+    if (!child_) return;
+    if (++sparse_orders_ % most_sparse_orders == 0) child_->order(blank(sparse_addresses));
+    child_->order(order);
+  } catch (const Child::Gone&) {
+    child_.reset();
+    died_unseen_ = true;
+  }
+
   void update_mappings() {
     std::exchange(stale_, {}).for_each({{}, GuestAddress{MAYFLY_GATE}}, [&](Range range, bool is_stale) {
       if (!is_stale) return;
@@ -206,6 +233,7 @@ class ProcessMachine final : public Machine {
 
   /// Gives nothing if the child dies.
   std::optional<Exit> try_run() try {
+    if (std::exchange(died_unseen_, false)) return std::nullopt;
     if (!child_) replace_child();
     if (stale_.runs() > 1) update_mappings();
     child_.value().resume();
@@ -261,6 +289,8 @@ class ProcessMachine final : public Machine {
   Descriptor wake_;
   std::atomic<bool> stop_requested_ = false;
   Registers registers_;
+  std::uint64_t sparse_orders_ = 0;
+  bool died_unseen_ = false;
   bool is_starting_ = false;
   bool was_interrupted_ = false;
   bool sound_ = true;
