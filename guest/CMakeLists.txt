@@ -39,16 +39,20 @@ function(embed_program name source)
   target_include_directories(mayfly_${name} PRIVATE abi ${CMAKE_CURRENT_BINARY_DIR})
   target_compile_definitions(mayfly_${name} PRIVATE _GNU_SOURCE)
   target_compile_options(mayfly_${name} PRIVATE
-    ${MAYFLY_WARNINGS} -O2 -ffreestanding -fno-stack-protector -fno-sanitize=all -fno-lto)
+    "$<$<COMPILE_LANGUAGE:C>:${MAYFLY_WARNINGS};-O2;-ffreestanding;-fno-stack-protector;-fno-sanitize=all;-fno-lto>")
   add_custom_command(OUTPUT ${name}.bin
     COMMAND ${CMAKE_LINKER} -s ${ARGN} -T ${CMAKE_CURRENT_SOURCE_DIR}/${script} -o ${name}.bin
             $<TARGET_OBJECTS:mayfly_${name}>
-    DEPENDS mayfly_${name} $<TARGET_OBJECTS:mayfly_${name}> ${script})
+    DEPENDS mayfly_${name} $<TARGET_OBJECTS:mayfly_${name}> ${script} COMMAND_EXPAND_LISTS)
   embed(${name})
 endfunction()
 
 embed_program(vdso native/vdso.c -shared --hash-style=sysv --no-undefined -soname linux-vdso.so.1)
 embed_program(supervisor process/supervisor.c -static -z noexecstack)
+embed_program(engine engine/engine.c -static -z noexecstack)
+target_sources(mayfly_engine PRIVATE engine/memory_routines.c engine/switch.asm)
+target_include_directories(mayfly_engine PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_source_files_properties(engine/switch.asm PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/constants.inc)
 
 pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 add_build_tool(seccomp_filters process/seccomp_filters.c filters.inc)

@@ -1,1 +1,2 @@
-target_sources(mayfly_objects PRIVATE mayfly.cpp wasm_module.cpp)
+target_sources(mayfly_objects PRIVATE mayfly.cpp wasm_module.cpp
+  wasm_tenant.cpp)

@@ -105,8 +105,7 @@ std::shared_ptr<const Module> Module::parse(std::span<const std::byte> compiled,
   return std::make_shared<const Module>(compiled, std::move(owner));
 }
 
-Module::Module(std::span<const std::byte> compiled, std::shared_ptr<const void> owner)
-    : image_(compiled, std::move(owner)) {
+Module::Module(std::span<const std::byte> compiled, std::shared_ptr<const void> owner) : image_(compiled, owner) {
   const ElfFile& file = image_.file();
   if (const auto version = version_of(file); version != MAYFLY_WASM_VERSION)
     fail(Status::bad_image, "the compiled module has version {}, and this library runs version {}", version,
@@ -114,6 +113,10 @@ Module::Module(std::span<const std::byte> compiled, std::shared_ptr<const void> 
   require(file.header().e_type == ET_DYN, "it is not position-independent");
   require(std::ranges::count(image_.segments(), Access::read_write, &Image::Segment::access) == 0,
           "it has a writable segment");
+  std::vector<SharedPages::Part> parts;
+  for (const Image::Segment& segment : image_.segments())
+    parts.push_back({raw(segment.memory.begin) - image_.bias(), segment.contents, segment.access});
+  code_ = std::make_shared<const SharedPages>(std::move(parts), std::move(owner));
 
   const auto headers = items_of<mayfly_wasm_header>(file, MAYFLY_WASM_HEADER_SECTION);
   require(headers.size() == 1, "its header has the wrong size");

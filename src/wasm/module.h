@@ -13,6 +13,7 @@
 #include "image/image.h"
 #include "wasm.h"
 #include "wasm/compiler.h"
+#include "wasm/shared_pages.h"
 
 namespace mayfly::core::wasm {
 
@@ -49,6 +50,8 @@ class Module {
 
   /// Its segments, none of them writable. Subtract the image's bias to get addresses in the file.
   const Image& image() const { return image_; }
+  /// The same segments, at their addresses in the file, for guests to map.
+  const std::shared_ptr<const SharedPages>& code() const { return code_; }
   std::uint32_t instance_size() const { return instance_size_; }
   const std::vector<Signature>& types() const { return types_; }
   const std::vector<Link>& links() const { return links_; }
@@ -63,6 +66,7 @@ class Module {
   void check_type(const Link& link) const;
 
   Image image_;
+  std::shared_ptr<const SharedPages> code_;
   std::uint32_t instance_size_ = 0;
   std::vector<Signature> types_;
   std::vector<Link> links_;
