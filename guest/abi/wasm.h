@@ -53,14 +53,15 @@ struct mayfly_wasm_slot {
 // ---- A compiled module
 //
 // It is a position-independent ELF file with no relocations and nothing writable. Its entry point is `initialize`.
-// Its symbols, .eh_frame and DWARF name the Wasm functions, inlined ones too, for backtraces.
+// Its symbols, .eh_frame and DWARF name the Wasm functions, inlined ones too, for backtraces. Other code has no name.
 //
 // `initialize` and each exported function's entry are
 //   void entry(uint64_t* instance, struct mayfly_wasm_slot* values)
 // and are called with %gs at the base of the instance's first memory, if it has one, and %fs at
-// MAYFLY_WASM_CONTEXT_SIZE bytes of zeros that are the call's own. A call may end at any instruction.
+// MAYFLY_WASM_CONTEXT_SIZE bytes that are the call's own. Those may hold anything, and most calls touch only the first
+// few. A call may change %gs, which a hypercall must keep as it finds it, and may end at any instruction.
 
-#define MAYFLY_WASM_CONTEXT_SIZE 64
+#define MAYFLY_WASM_CONTEXT_SIZE 0x4000
 
 #define MAYFLY_WASM_HEADER_SECTION "mayfly_header"    // one mayfly_wasm_header
 #define MAYFLY_WASM_TYPES_SECTION "mayfly_types"      // of mayfly_wasm_type
