@@ -25,7 +25,7 @@
 static _Alignas(16) char main_stack[16384] __attribute__((used));
 static _Alignas(16) char thread_stack[4096];
 static int channel;
-static atomic_long listener;  // zero until the guest's thread has its filter, or has failed to get it
+static atomic_long listener;  // zero until the guest's thread has its filter
 
 static long system_call(long number, const long arguments[6]) {
   register long r10 __asm__("r10") = arguments[3];
@@ -76,7 +76,8 @@ static _Noreturn void be_guest_thread(void) {
   const uint64_t none = 0;
   must("set a signal stack", SYSCALL(sigaltstack, (long)&stack));
   must("unblock signals", SYSCALL(rt_sigprocmask, SIG_SETMASK, (long)&none, 0, sizeof none));
-  listener = confine(guest_filter, sizeof guest_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+  listener =
+      must("install a seccomp filter", confine(guest_filter, sizeof guest_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER));
   go_to(MAYFLY_PROCESS_START);
 }
 
@@ -89,7 +90,6 @@ static void start_guest_thread(void) {
                    : "rcx", "r11", "memory");
   must("start a thread", result);
   while (listener == 0) SYSCALL(sched_yield, 0);
-  must("install a seccomp filter", listener);
 }
 
 static void map_system_pages(uint64_t begin, uint64_t end, long protection) {
