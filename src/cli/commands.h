@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <mayfly/error.hpp>
 #include <mayfly/options.hpp>
 
 namespace mayfly::cli {
@@ -22,10 +23,25 @@ struct RunArguments {
   std::size_t memory_bytes = Limits().memory_bytes;
   bool trace = false;
   bool learn = false;
+  std::optional<std::string> invoke;  // the export, if the file is Wasm
+
+  Duration timeout() const { return timeout_ms ? std::chrono::milliseconds(*timeout_ms) : forever; }
+};
+
+struct CompileArguments {
+  std::string file;
+  std::optional<std::string> output;
+  std::optional<std::string> cpu;
+  bool without_segue = false;
 };
 
 // Each gives the program's exit status.
 int doctor();
 int run(RunArguments arguments);
+int invoke(const RunArguments& arguments);
+int compile(const CompileArguments& arguments);
+
+/// Prints the error, and gives the exit status for it.
+int explain(const Error& error);
 
 }  // namespace mayfly::cli

@@ -16,7 +16,8 @@ std::string check_variable(const std::string& text) {
 
 void add_run(CLI::App& app, int& status) {
   const auto arguments = std::make_shared<RunArguments>();
-  CLI::App& command = *app.add_subcommand("run", "Run a static Linux program in a guest")->positionals_at_end();
+  CLI::App& command =
+      *app.add_subcommand("run", "Run a static Linux program, or call a Wasm module, in a guest")->positionals_at_end();
   command
       .add_option("--allow", arguments->rules,
                   "Allow read:PATH, write:PATH, stat:PATH, connect:HOST:PORT, listen:HOST:PORT, syscall:NAME or all")
@@ -35,10 +36,33 @@ void add_run(CLI::App& app, int& status) {
       ->check(check_variable);
   command.add_flag("--trace", arguments->trace, "Print each syscall and its verdict");
   command.add_flag("--learn", arguments->learn, "Trust the program, and print the rules that it needed");
-  command.add_option("FILE", arguments->command, "The program, then its arguments")
+  command.add_option("--invoke", arguments->invoke, "Call this export of a Wasm module, and print its results")
+      ->option_text("EXPORT")
+      ->excludes("--allow", "--env", "--trace", "--learn");
+  command.add_option("FILE", arguments->command, "The program or module, then its arguments")
       ->option_text("[ARG...]")
       ->required();
   command.callback([arguments, &status] { status = run(std::move(*arguments)); });
+}
+
+// CLI11 has no long names with one dash, so -march=CPU is the option -m with the value arch=CPU.
+std::string strip_arch(std::string& text) {
+  constexpr std::string_view prefix = "arch=";
+  if (!text.starts_with(prefix) || text == prefix) return "it needs the form -march=CPU";
+  text.erase(0, prefix.size());
+  return "";
+}
+
+void add_compile(CLI::App& app, int& status) {
+  const auto arguments = std::make_shared<CompileArguments>();
+  CLI::App& command = *app.add_subcommand("compile", "Compile a Wasm module into the cache, or into a file");
+  command.add_option("FILE", arguments->file, "The module, in Wasm's binary format")->option_text(" ")->required();
+  command.add_option("-o", arguments->output, "Write the compiled module here")->option_text("OUT");
+  command.add_option("-m", arguments->cpu, "As clang's -march=CPU; by default x86-64-v2 with -o, and else native")
+      ->option_text("arch=CPU")
+      ->transform(CLI::Validator(strip_arch, ""));
+  command.add_flag("--no-segue", arguments->without_segue, "Address memory through a general register, to compare");
+  command.callback([arguments, &status] { status = compile(*arguments); });
 }
 
 int parse_and_run(int argc, char** argv) {
@@ -49,6 +73,7 @@ int parse_and_run(int argc, char** argv) {
     status = doctor();
   });
   add_run(app, status);
+  add_compile(app, status);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");

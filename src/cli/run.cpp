@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/run_report.h"
+#include "cli/wasm_file.h"
 
 namespace mayfly::cli {
 namespace {
@@ -16,16 +17,9 @@ constexpr int killed_by_signal = 128;
 
 constexpr std::size_t usual_descriptor_limit = 1024;
 
-int explain(const Error& error) {
-  if (error.signal != SIGPIPE) std::cerr << "mayfly: " << error.message << '\n';
-  if (error.status == Status::timeout) return timed_out;
-  if (error.status == Status::bad_image) return not_runnable;
-  return error.signal != 0 ? killed_by_signal + error.signal : own_failure;
-}
-
 Options options_for(RunArguments arguments) {
   Options options{
-      .limits = {.cpu_time = forever, .memory_bytes = arguments.memory_bytes},
+      .limits = {.cpu_time = forever, .timeout = arguments.timeout(), .memory_bytes = arguments.memory_bytes},
       .policy = {.allow = std::move(arguments.rules),
                  .denial_errno = EACCES,
                  .max_descriptors = usual_descriptor_limit,
@@ -34,15 +28,23 @@ Options options_for(RunArguments arguments) {
       .environment = std::move(arguments.environment),
   };
   options.policy.allow.emplace_back("stdio");
-  if (arguments.timeout_ms) options.limits.timeout = std::chrono::milliseconds(*arguments.timeout_ms);
-  if (options.arguments.size() > 1 && options.arguments[1] == "--")
-    options.arguments.erase(options.arguments.begin() + 1);
   return options;
 }
 
 }  // namespace
 
+int explain(const Error& error) {
+  if (error.signal != SIGPIPE) std::cerr << "mayfly: " << error.message << '\n';
+  if (error.status == Status::timeout) return timed_out;
+  if (error.status == Status::bad_image) return not_runnable;
+  return error.signal != 0 ? killed_by_signal + error.signal : own_failure;
+}
+
 int run(RunArguments arguments) {
+  std::vector<std::string>& command = arguments.command;
+  if (command.size() > 1 && command[1] == "--") command.erase(command.begin() + 1);
+  if (arguments.invoke || kind_of(command.front()) != FileKind::other) return invoke(arguments);
+
   const bool traces = arguments.trace;
   const bool learns = arguments.learn;
   Options options = options_for(std::move(arguments));

@@ -13,6 +13,23 @@ fail() {
   failures=$((failures + 1))
 }
 
+# expect STATUS TEXT COMMAND... checks that the command ends with STATUS, and prints TEXT on either stream.
+expect() {
+  wanted=$1 text=$2 status=0
+  shift 2
+  output=$("$@" 2>&1) || status=$?
+  [ "$status" = "$wanted" ] || fail "$* ended with $status: $output"
+  case $output in *"$text"*) ;; *) fail "$* printed: $output" ;; esac
+}
+
+# prints TEXT COMMAND... checks that the command succeeds, and prints nothing else.
+prints() {
+  text=$1
+  shift
+  output=$("$@" 2>&1) || fail "$* ended with $?"
+  [ "$output" = "$text" ] || fail "$* printed: $output"
+}
+
 # run [OPTION...] APPLET [ARG...] runs an applet in a guest, where each option is one word.
 run() {
   pending=$busybox

@@ -2,23 +2,6 @@
 # shellcheck source=test/cli/common.sh
 . "$(dirname "$0")/common.sh"
 
-# expect STATUS TEXT COMMAND... checks that the command ends with STATUS, and prints TEXT on either stream.
-expect() {
-  wanted=$1 text=$2 status=0
-  shift 2
-  output=$("$@" 2>&1) || status=$?
-  [ "$status" = "$wanted" ] || fail "$* ended with $status: $output"
-  case $output in *"$text"*) ;; *) fail "$* printed: $output" ;; esac
-}
-
-# prints TEXT COMMAND... checks that the command succeeds, and prints nothing else.
-prints() {
-  text=$1
-  shift
-  output=$("$@" 2>&1) || fail "$* ended with $?"
-  [ "$output" = "$text" ] || fail "$* printed: $output"
-}
-
 mkdir data out "it's"
 echo hello >data/file
 echo odd >"it's/a file"
