@@ -5,9 +5,12 @@ library_packages=(clang-22 cmake g++ libcli11-dev libdw-dev libfmt-dev libseccom
 compiler_packages=(libclang-22-dev lld-22 llvm-22-dev)
 test_packages=(
   autoconf automake busybox-static catch2 ccache curl libbenchmark-dev libclang-rt-22-dev libpng-dev librapidcheck-dev
-  libssl-dev make openssl wrk zlib1g-dev
+  libssl-dev make nlohmann-json3-dev openssl wabt wrk zlib1g-dev
 )
-lint_packages=(clang-format-22 clang-tidy-22 git jq shellcheck)
+lint_packages=(
+  clang-format-22 clang-tidy-22 git jq shellcheck
+  duktape-dev libbz2-dev libexpat1-dev liblua5.4-dev liblz4-dev liblzma-dev libstb-dev libxxhash-dev libzstd-dev # for benchmarks/wasm
+)
 qemu_packages=(busybox-static cpio qemu-system-x86)
 
 as_root() {

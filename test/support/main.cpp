@@ -2,6 +2,7 @@
 #define CATCH_CONFIG_NO_POSIX_SIGNALS
 #include <catch2/catch.hpp>
 
+#include "support/cache.h"
 #include "support/process.h"
 
 namespace {
@@ -23,8 +24,7 @@ CATCH_REGISTER_LISTENER(FailureCounter)  // NOLINT(bugprone-throwing-static-init
 
 std::size_t mayfly::test::failed_assertions() { return failures; }
 
-int main(int argc, char** argv) {                        // NOLINT(bugprone-exception-escape)
-  const char* cache = std::getenv("MAYFLY_TEST_CACHE");  // for a user who cannot write to the build folder
-  setenv("MAYFLY_CACHE", cache ? cache : MAYFLY_BUILD_DIR "/test/cache", 1);  // never the user's own
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  mayfly::test::use_test_cache();
   return Catch::Session().run(argc, argv);
 }

@@ -8,6 +8,7 @@
 
 #include "vm/machine.h"
 #include "wasm.h"
+#include "wasm/group.h"
 
 namespace mayfly::test {
 namespace {
@@ -75,12 +76,9 @@ SlotRequest any_request() {
           .keys = static_cast<unsigned>(any_bits() % 8 == 0 ? any_bits() : any_bits() % 17)};
 }
 
-SlotRequest as_the_engine_asks(std::uint64_t memory_limit, unsigned keys) {
-  constexpr std::uint64_t header = 66 * mib;
-  return {125 * tib, memory_limit + header, 4 * gib + header, MAYFLY_WASM_GUARD, keys};
+std::uint64_t count_slots(std::uint64_t memory, unsigned keys) {
+  return lay_out_slots({125 * tib, memory, 4 * gib, MAYFLY_WASM_GUARD, keys}).value_or(SlotLayout{}).slots;
 }
-
-std::uint64_t slots_for(const SlotRequest& request) { return lay_out_slots(request).value_or(SlotLayout{}).slots; }
 
 }  // namespace
 
@@ -115,8 +113,8 @@ TEST_CASE("sums that would wrap are refused") {
 }
 
 TEST_CASE("keys give ten times as many slots of 400 MiB, and more than ColorGuard's 218,716") {
-  const auto with_keys = slots_for(as_the_engine_asks(400 * mib, 15));
-  const auto without = slots_for(as_the_engine_asks(400 * mib, 0));
+  const auto with_keys = core::wasm::slots_for(400 * mib, 15).slots;
+  const auto without = core::wasm::slots_for(400 * mib, 0).slots;
   CAPTURE(with_keys, without);
   CHECK(with_keys >= 218'716);
   CHECK(without > 14'582);
@@ -126,9 +124,9 @@ TEST_CASE("keys give ten times as many slots of 400 MiB, and more than ColorGuar
 TEST_CASE("a larger memory never gets more slots, nor does another key give fewer") {
   for (std::uint64_t limit = wasm_page; limit < 4 * gib; limit *= 2) {
     for (unsigned keys = 0; keys < 15; ++keys) {
-      const auto slots = slots_for(as_the_engine_asks(limit, keys));
-      CHECK(slots_for(as_the_engine_asks(2 * limit, keys)) <= slots);
-      CHECK(slots_for(as_the_engine_asks(limit, keys + 1)) >= slots);
+      const auto slots = count_slots(limit, keys);
+      CHECK(count_slots(2 * limit, keys) <= slots);
+      CHECK(count_slots(limit, keys + 1) >= slots);
     }
   }
 }
