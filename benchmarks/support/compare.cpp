@@ -15,24 +15,24 @@ namespace {
 
 constexpr double microseconds_a_turn = 2000;
 
-double mean_microseconds(const Work& work, int times) {
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < times; ++i) work();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / times;
-}
-
 /// Also warms the work up.
 int times_a_turn(const Work& work) {
   mean_microseconds(work, 2);
   return std::max(1, static_cast<int>(microseconds_a_turn / mean_microseconds(work, 2)));
 }
 
+}  // namespace
+
+double mean_microseconds(const Work& work, int times) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < times; ++i) work();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / times;
+}
+
 double quantile(std::vector<double> values, double fraction) {
   std::ranges::sort(values);
   return values[static_cast<std::size_t>(fraction * static_cast<double>(values.size()))];
 }
-
-}  // namespace
 
 void compare(benchmark::State& state, const Work& subject, const Work& baseline) {
   const int subject_times = times_a_turn(subject);

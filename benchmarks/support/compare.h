@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <benchmark/benchmark.h>
 #include <mayfly/mayfly.hpp>
@@ -12,6 +13,9 @@
 namespace mayfly::benchmarks {
 
 using Work = std::function<void()>;
+
+double mean_microseconds(const Work& work, int times);
+double quantile(std::vector<double> values, double fraction);
 
 /// Times turns of about 2 ms each, and reports medians: `subject_us`, `baseline_us`, and `ratio` of the first to the
 /// second. `p99_us` is the subject's slow end, by turns.
