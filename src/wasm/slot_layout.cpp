@@ -21,11 +21,11 @@
 #include <algorithm>
 
 #include "vm/machine.h"
+#include "wasm/tenant_map.h"
 
 namespace mayfly::core::wasm {
 namespace {
 
-constexpr std::uint64_t wasm_page_size = 64 << 10;
 constexpr unsigned most_keys = 15;  // x86 has 16, and key 0 is on all that belongs to no tenant
 
 // Sums of 64-bit inputs cannot wrap in this, and a layout is kept only if it fits in the space, which has 64 bits.
