@@ -78,3 +78,5 @@ install(FILES ${PROJECT_SOURCE_DIR}/include/virtine.h DESTINATION ${parts}/inclu
 # All that is needed to use mayfly-cc from the build tree.
 add_custom_target(mayfly_compiler)
 add_dependencies(mayfly_compiler ${drivers} mayfly_plugin mayfly-ld mayfly_guest_start mayfly_static mayfly_shared)
+
+add_subdirectory(wasm)

@@ -2,7 +2,7 @@
 # The Debian 12 packages that each job needs, and a way to install them.
 
 library_packages=(clang-22 cmake g++ libcli11-dev libdw-dev libfmt-dev libseccomp-dev nasm ninja-build pkgconf)
-compiler_packages=(libclang-22-dev lld-22 llvm-22-dev)
+compiler_packages=(libclang-22-dev libzstd-dev lld-22 llvm-22-dev wabt zlib1g-dev)
 test_packages=(
   autoconf automake busybox-static catch2 ccache curl libbenchmark-dev libclang-rt-22-dev libpng-dev librapidcheck-dev
   libssl-dev make nlohmann-json3-dev openssl wabt wrk zlib1g-dev

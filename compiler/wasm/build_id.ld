@@ -1,0 +1,1 @@
+build_id_note = ADDR(.note.gnu.build-id);
