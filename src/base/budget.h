@@ -29,6 +29,7 @@ class Charge {
   void add(Usage more);
   /// Corrects the memory to what is really held, room or no room.
   void settle_memory(std::size_t bytes);
+  std::size_t memory_bytes() const { return amount_.memory_bytes; }
 
  private:
   Usage amount_;

@@ -77,7 +77,6 @@ class Watchdog {
 
 Watch::Watch(const Deadline& deadline, Machine& machine, Interrupt& interrupt)
     : deadline_(deadline), machine_(machine), interrupt_(interrupt), cancel_(deadline.stop, Cancel{*this}) {
-  pthread_getcpuclockid(pthread_self(), &thread_clock_);
   const std::scoped_lock lock(process_mutex());
   Watchdog::here().add(*this);
 }
@@ -94,7 +93,7 @@ void Watch::end(Status reason) {
 
 Duration Watch::cpu_clock() const {
   timespec used{};
-  clock_gettime(thread_clock_, &used);
+  if (clockid_t clock{}; pthread_getcpuclockid(thread_, &clock) == 0) clock_gettime(clock, &used);
   return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec) + machine_.remote_cpu_time();
 }
 
@@ -105,7 +104,7 @@ Clock::time_point Watch::inspect(Clock::time_point now) {
   if (now < deadline_.end && cpu_left > Duration())
     return std::min(deadline_.end, after(now, std::max(cpu_left, shortest_period)));
   end(Status::timeout);
-  return Clock::time_point::max();
+  return now + longest_period;
 }
 
 }  // namespace mayfly::core

@@ -5,7 +5,8 @@
 // sees the call and charges from there, so a call is never stopped early, and at worst a sixteenth late.
 #pragma once
 
-#include <ctime>
+#include <pthread.h>
+
 #include <optional>
 #include <stop_token>
 
@@ -41,7 +42,7 @@ class Watch {
   const Deadline& deadline_;
   Machine& machine_;
   Interrupt& interrupt_;
-  clockid_t thread_clock_{};
+  pthread_t thread_ = pthread_self();
   std::stop_callback<Cancel> cancel_;
 
   // The watchdog's, under the process mutex.

@@ -41,7 +41,10 @@ void Pager::map(Range pages, Access access, Chunk state) {
 
 void Pager::set_chunk(std::uint64_t index, Chunk state) {
   if (chunks_[index] == state) return;
-  if (state == Chunk::writable) charge_.add({.memory_bytes = chunk_size});  // until a reset counts the pages
+  // A writable chunk counts in full, until a reset counts its pages.
+  if (state == Chunk::writable) charge_.add({.memory_bytes = chunk_size});
+  if (chunks_[index] == Chunk::writable)
+    charge_.settle_memory(charge_.memory_bytes() - std::min(charge_.memory_bytes(), chunk_size));
   protections_.for_each(chunk_at(index), [&](Range pages, Access access) {
     if (access != Access::none) map(pages, access, state);
   });
@@ -91,13 +94,8 @@ std::vector<Range> Pager::written(Range range) const {
 }
 
 void Pager::clear(Range pages, Frames frames) {
-  for (const Range range : written(pages)) {
-    if (frames == Frames::free) {
-      machine_.revert(range);
-    } else {
-      std::ranges::fill(machine_.writable(range), std::byte{});
-    }
-  }
+  if (frames == Frames::free) give_up(written(pages));
+  for (const Range range : written(pages)) std::ranges::fill(machine_.writable(range), std::byte{});
   for (const Pages::Extent& extent : saved_->pages->extents())
     for_each_part(extent.range & pages, page_size, [&](Range page) {
       if (!is_zero(machine_.readable(page))) std::ranges::fill(writable(page), std::byte{});

@@ -20,6 +20,6 @@ std::unique_ptr<Machine> create_machine(std::uint64_t capacity, Keys keys);
 unsigned protection_keys();
 
 /// What a machine takes before its guest writes anything, the kernel's part included.
-inline constexpr Usage machine_cost{.memory_bytes = 512 << 10, .descriptors = 5, .shells = 1};
+inline constexpr Usage machine_cost{.memory_bytes = 1 << 20, .descriptors = 5, .shells = 1};
 
 }  // namespace mayfly::core

@@ -37,23 +37,22 @@ Kicker::Kicker() {
 }
 
 void Kicker::kick() {
-  const std::scoped_lock lock(mutex_);
-  if (target_ == 0 || sent_) return;
+  pid_t thread = target_;
+  if (thread <= nobody || !target_.compare_exchange_strong(thread, sending)) return;
   siginfo_t info{};
   info.si_code = SI_QUEUE;
-  sent_ = syscall(SYS_rt_tgsigqueueinfo, getpid(), target_, kick_signal, &info) == 0;
+  // This fails only while the user's queue of signals is full. The watchdog tries again.
+  target_ = syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, kick_signal, &info) == 0 ? pid_t{sent} : thread;
 }
 
-Kicker::Target::Target(Kicker& kicker) : kicker_(kicker) {
-  const std::scoped_lock lock(kicker_.mutex_);
-  kicker_.target_ = this_thread();
-}
+Kicker::Target::Target(Kicker& kicker) : kicker_(kicker), thread_(this_thread()) { kicker_.target_ = thread_; }
 
 Kicker::Target::~Target() {
-  const std::scoped_lock lock(kicker_.mutex_);
-  kicker_.target_ = 0;
-  // Any syscall takes delivery of a kick that is still on its way, which would otherwise interrupt one of the host's.
-  if (std::exchange(kicker_.sent_, false)) syscall(SYS_gettid);
+  for (pid_t expected = thread_; !kicker_.target_.compare_exchange_strong(expected, nobody);) {
+    // Any syscall takes delivery of a kick that is still on its way, which would otherwise interrupt one of the host's.
+    std::this_thread::yield();
+    if (expected == sending) expected = thread_;
+  }
 }
 
 }  // namespace mayfly::core::kvm

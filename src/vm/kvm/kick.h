@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include <mutex>
+#include <atomic>
 
 namespace mayfly::core::kvm {
 
@@ -23,15 +23,16 @@ class Kicker {
 
    private:
     Kicker& kicker_;
+    pid_t thread_;
   };
 
   Kicker();
   void kick();
 
  private:
-  std::mutex mutex_;
-  pid_t target_ = 0;
-  bool sent_ = false;
+  enum : pid_t { nobody = 0, sending = -1, sent = -2 };
+
+  std::atomic<pid_t> target_ = nobody;  // a thread, or one of those
 };
 
 }  // namespace mayfly::core::kvm
