@@ -1,18 +1,16 @@
 // Calls through the C++ API.
 #include <cstring>
-#include <fstream>
 #include <thread>
 #include <vector>
 
+#include "guests/compute.h"
 #include "support/compare.h"
+#include "support/memory_in_use.h"
 
 using namespace mayfly;
 using namespace mayfly::benchmarks;
 
 namespace {
-
-/// The least that the other way to get fresh, isolated state would cost.
-Work yardstick() { return must(backend()).backend == Backend::kvm ? bare_exit : fork_and_wait; }
 
 Work writing_pages(const Snapshot& guest, std::int64_t pages) {
   return [=] { must(guest.call("write_pages", pages)); };
@@ -69,6 +67,38 @@ void first_filling_of_the_heap_over_native(benchmark::State& state) {
       [&] { benchmark::DoNotOptimize(std::vector<char>(size, 1).data()); });
 }
 BENCHMARK(first_filling_of_the_heap_over_native);
+
+/// Each turn makes a call that writes 256 MiB, 40 small calls that are not timed, and then small calls that are.
+void small_calls_soon_after_a_large_one(benchmark::State& state) {
+  const Snapshot guest = start("workload");
+  const Work small_call = writing_pages(guest, 8);
+  compare(state, small_call, yardstick(), [&] {
+    must(guest.call<int>("fill_heap", 256 << 20));
+    for (int i = 0; i < 40; ++i) small_call();
+  });
+}
+BENCHMARK(small_calls_soon_after_a_large_one)->Iterations(9);
+
+void computing_over_native(benchmark::State& state) {
+  static constexpr int steps = 20'000'000;
+  compare(
+      state, [guest = start("workload")] { must(guest.call<std::uint64_t>("compute", steps)); },
+      [] { benchmark::DoNotOptimize(compute(steps)); });
+}
+BENCHMARK(computing_over_native)->Iterations(31);
+
+void memory_of_an_idle_shell(benchmark::State& state) {
+  constexpr int shells = 200;
+  const Snapshot guest = start("workload");
+  while (state.KeepRunning()) {
+    const MemoryInUse before;
+    std::vector<Instance> instances;  // each takes a shell, which is idle in the pool once they are gone
+    for (int i = 0; i < shells; ++i) must(instances.emplace_back(must(guest.instantiate())).call<int>("format", i));
+    instances.clear();
+    before.report_growth(state, shells);
+  }
+}
+BENCHMARK(memory_of_an_idle_shell)->Iterations(1);
 
 void two_threads_over_one(benchmark::State& state) {
   auto calls = [work = writing_pages(start("workload"), 8)](int threads) {

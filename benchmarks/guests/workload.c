@@ -3,6 +3,10 @@
 
 #include <mayfly/guest.h>
 
+#include "compute.h"
+
+MAYFLY_EXPORT(uint64_t, compute, int);
+
 enum { page = 4096 };
 
 #ifdef BALLAST_BYTES

@@ -34,13 +34,14 @@ double quantile(std::vector<double> values, double fraction) {
   return values[static_cast<std::size_t>(fraction * static_cast<double>(values.size()))];
 }
 
-void compare(benchmark::State& state, const Work& subject, const Work& baseline) {
+void compare(benchmark::State& state, const Work& subject, const Work& baseline, const Work& before_turn) {
   const int subject_times = times_a_turn(subject);
   const int baseline_times = times_a_turn(baseline);
   std::vector<double> subjects;
   std::vector<double> baselines;
   std::vector<double> ratios;
   while (state.KeepRunning()) {
+    before_turn();
     subjects.push_back(mean_microseconds(subject, subject_times));
     baselines.push_back(mean_microseconds(baseline, baseline_times));
     ratios.push_back(subjects.back() / baselines.back());
@@ -61,6 +62,8 @@ void fork_and_wait() {
   if (child == 0) _exit(0);
   waitpid(child, nullptr, 0);
 }
+
+Work yardstick() { return must(backend()).backend == Backend::kvm ? bare_exit : fork_and_wait; }
 
 Snapshot start(const std::string& guest, Options options) {
   return must(must(Image::load(MAYFLY_BUILD_DIR "/guests/" + guest)).start(std::move(options)));

@@ -18,13 +18,15 @@ double mean_microseconds(const Work& work, int times);
 double quantile(std::vector<double> values, double fraction);
 
 /// Times turns of about 2 ms each, and reports medians: `subject_us`, `baseline_us`, and `ratio` of the first to the
-/// second. `p99_us` is the subject's slow end, by turns.
-void compare(benchmark::State& state, const Work& subject, const Work& baseline);
+/// second. `p99_us` is the subject's slow end, by turns. `before_turn` is not timed.
+void compare(benchmark::State& state, const Work& subject, const Work& baseline, const Work& before_turn = [] {});
 
 /// One KVM_RUN of a guest that exits at once.
 void bare_exit();
 /// Forks, and waits for a child that exits at once.
 void fork_and_wait();
+/// A bare exit, or on the process backend a fork.
+Work yardstick();
 
 template <class T>
 T must(Result<T> result) {
