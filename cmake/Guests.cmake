@@ -9,3 +9,15 @@ function(mayfly_add_guest name)
   target_link_options(guest_${name} PRIVATE -static)
   target_link_libraries(guest_${name} PRIVATE m)
 endfunction()
+
+# mayfly_add_wasm(NAME FILE.wat) compiles a module ahead of time, into guests/NAME.compiled.
+function(mayfly_add_wasm name source)
+  find_program(MAYFLY_WAT2WASM wat2wasm REQUIRED)
+  set(stem ${PROJECT_BINARY_DIR}/guests/${name})
+  add_custom_command(OUTPUT ${stem}.compiled
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/guests
+    COMMAND ${MAYFLY_WAT2WASM} --debug-names --enable-multi-memory ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${stem}.wasm
+    COMMAND mayfly-wasm --cpu=x86-64-v2 < ${stem}.wasm > ${stem}.compiled
+    DEPENDS ${source} mayfly-wasm)
+  add_custom_target(wasm_${name} DEPENDS ${stem}.compiled)
+endfunction()

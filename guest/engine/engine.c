@@ -40,7 +40,6 @@ static void run(void* frame) {
   if (call->suspension != 0) {
     resume_on_stack(call->suspension);
   } else {
-    memset(context, 0, MAYFLY_WASM_CONTEXT_SIZE);
     memmove(values, (const void*)call->values, values_size);
     call_on_stack(call->instance, values, call->entry, values);
   }

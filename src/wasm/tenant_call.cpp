@@ -184,7 +184,9 @@ std::vector<Frame> TenantCall::backtrace(Registers registers, bool in_hypercall)
     registers[Registers::rbp] = saved.rbp;
     registers[Registers::rsp] += sizeof saved;
   }
-  return core::backtrace(*this, registers);
+  std::vector<Frame> frames = core::backtrace(*this, registers);
+  std::erase_if(frames, [](const Frame& frame) { return frame.function.empty(); });  // the compiler's own glue
+  return frames;
 } catch (const BadAddress&) {
   return {};
 }

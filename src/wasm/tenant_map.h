@@ -20,7 +20,7 @@ using Offset = GuestAddress;
 
 inline constexpr std::uint64_t wasm_page_size = 64 << 10;
 inline constexpr std::uint64_t most_memory_bytes = 4ULL << 30;
-inline constexpr std::uint64_t least_stack_bytes = 32 << 10;
+inline constexpr std::uint64_t least_stack_bytes = 64 << 10;
 inline constexpr std::uint64_t most_stack_bytes = 16 << 20;
 
 inline constexpr Range large_objects = Range::of(Offset{page_size}, 40 << 20);

@@ -9,3 +9,4 @@ target_compile_definitions(wasm_module_tests PRIVATE
 add_dependencies(wasm_module_tests mayfly-wasm)
 
 add_subdirectory(spec)
+add_subdirectory(tenants)
