@@ -1,6 +1,3 @@
-if(NOT TARGET mayfly-wasm)
-  return()
-endif()
 mayfly_add_benchmark(wasm main.cpp wasmtime.cpp)
 add_dependencies(wasm_benchmark mayfly-wasm)
 

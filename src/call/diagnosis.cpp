@@ -28,11 +28,6 @@ Error page_fault(const Exit& exit, const Limits& limits) {
   return fault(FaultKind::bad_access, address, SIGSEGV, "bad memory access: " + deed);
 }
 
-std::string frame_text(const Frame& frame) {
-  const std::string name = frame.function.empty() ? formatted("{:#x}", frame.address) : printable(frame.function);
-  return frame.file.empty() ? name : formatted("{} ({}:{})", name, printable(frame.file), frame.line);
-}
-
 }  // namespace
 
 Error diagnose(const Exit& exception, const Registers& registers, const Limits& limits) {
@@ -73,6 +68,11 @@ void blame_memory_limit(Error& error, const Limits& limits) {
   error.status = Status::out_of_memory;
   error.message = formatted("out of memory: the guest reached its limit of {}; then {}", size_text(limits.memory_bytes),
                             error.message);
+}
+
+std::string frame_text(const Frame& frame) {
+  const std::string name = frame.function.empty() ? formatted("{:#x}", frame.address) : printable(frame.function);
+  return frame.file.empty() ? name : formatted("{} ({}:{})", name, printable(frame.file), frame.line);
 }
 
 // A library without line numbers is seldom what the reader wants to know about, so this also names its caller.

@@ -21,6 +21,7 @@ std::string timeout_message(const Deadline& deadline);
 /// For a guest that was refused memory during the call. If it then crashed or gave up, that is the real cause.
 void blame_memory_limit(Error& error, const Limits& limits);
 
+std::string frame_text(const Frame& frame);
 /// These two continue a message, or are empty.
 std::string place_text(std::span<const Frame> backtrace);
 std::string output_text(std::string_view output);

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "base/file.h"
+#include "call/diagnosis.h"
 #include "cli/commands.h"
 #include "cli/wasm_file.h"
 #include "cli/wasm_values.h"
@@ -71,7 +72,10 @@ void call_and_print(const RunArguments& arguments) {
 
 int invoke(const RunArguments& arguments) {
   const Result<> done = core::guarded([&] { call_and_print(arguments); });
-  return done ? 0 : explain(done.error());
+  if (done) return 0;
+  const int status = explain(done.error());
+  for (const Frame& frame : done.error().backtrace) std::cerr << "  in " << core::frame_text(frame) << '\n';
+  return status;
 }
 
 }  // namespace mayfly::cli

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <sstream>
 
@@ -22,6 +21,7 @@ namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 constexpr const char* program_name = "mayfly-wasm";
+constexpr std::size_t least_memory = 16 << 20;       // with much less, it dies before it can say why
 constexpr std::size_t room_for_libraries = 1 << 30;  // addresses that LLVM's code and malloc's reserves take
 
 /// The compiler in `folder`, which is relative to the file `neighbour`. That might lie just below /tmp, where anyone
@@ -68,12 +68,8 @@ std::string complaint_in(const Descriptor& file) {
   return std::ranges::all_of(text, is_plain) ? text : printable(text);
 }
 
-/// Under a tight limit the program fails before it can say so itself, in the loader or in a constructor.
-bool tells_of_no_memory(std::string_view said) {
-  constexpr std::array signs{"out of memory"sv,         "bad_alloc"sv,
-                             "cannot allocate"sv,       "Cannot allocate"sv,
-                             "failed to map segment"sv, "cannot map zero-fill pages"sv};
-  return std::ranges::any_of(signs, [&](std::string_view sign) { return said.contains(sign); });
+[[noreturn]] void fail_for_memory(std::size_t limit) {
+  fail(Status::out_of_memory, "compiling the module needs more than its memory limit of {}", size_text(limit));
 }
 
 }  // namespace
@@ -114,6 +110,7 @@ std::string Compiler::identity() const {
 
 std::vector<std::byte> Compiler::compile(std::span<const std::byte> wasm) const {
   require_wasm(wasm);
+  if (options_.memory_bytes < least_memory) fail_for_memory(options_.memory_bytes);
   const Descriptor input = create_memory_file("mayfly-wasm-input", wasm.size());
   write_at(input, wasm, 0);
   const Descriptor output = create_memory_file("mayfly-wasm-output", 0);
@@ -143,9 +140,7 @@ std::vector<std::byte> Compiler::compile(std::span<const std::byte> wasm) const 
 
 void Compiler::explain(int wait_status, const std::string& said) const {
   const bool gave_verdict = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == 1 && !said.empty();
-  if (gave_verdict ? said == "out of memory" : tells_of_no_memory(said))
-    fail(Status::out_of_memory, "compiling the module needs more than its memory limit of {}",
-         size_text(options_.memory_bytes));
+  if (gave_verdict && said == "out of memory") fail_for_memory(options_.memory_bytes);
   if (gave_verdict) fail(Status::bad_image, "{}", said);
 
   const char* signal = WIFSIGNALED(wait_status) ? sigabbrev_np(WTERMSIG(wait_status)) : nullptr;

@@ -12,6 +12,7 @@ cat >m.wat <<'WAT'
   (func $quotient (param i32) (result i32) (i32.div_u (i32.const 1) (local.get 0)))
   (func $outer (export "divide") (param i32) (result i32) (i32.add (call $quotient (local.get 0)) (i32.const 1)))
   (func (export "grow") (param i32) (result i32) (memory.grow (local.get 0)))
+  (func (export "load") (param i32) (result i32) (i32.load (local.get 0)))
   (func (export "nothing"))
   (func (export "spin") (loop (br 0))))
 WAT
@@ -41,7 +42,8 @@ prints "$(printf '%s\n' -9223372036854775808 0.1 -inf 0x000000000000000a00000000
   invoke echo -9223372036854775808 0.1 -inf 0xa000000000000000b null
 
 # A trap is named, with a backtrace, and limits hold.
-for text in "integer divide by zero" quotient outer; do expect 125 "$text" invoke divide 0; done
+for text in "trap: integer divide by zero" "  in quotient" "  in outer"; do expect 134 "$text" invoke divide 0; done
+expect 134 "out of bounds memory access" invoke load 65536
 expect 124 "50 ms" "$mayfly" run --timeout 50 --invoke spin m.wasm
 prints 1 "$mayfly" run --memory 4M --invoke grow m.wasm 16
 prints -1 "$mayfly" run --memory 4M --invoke grow m.wasm 64
@@ -69,15 +71,21 @@ expect 125 "cannot use /dev/null as a cache" env MAYFLY_CACHE=/dev/null "$mayfly
 # An output is for x86-64-v2 unless -march says otherwise, and runs without the compiler.
 prints "" "$mayfly" compile m.wasm -o default.out
 prints "" "$mayfly" compile m.wasm -o v2.out -march=x86-64-v2
-prints "" "$mayfly" compile m.wasm -o v4.out -march=x86-64-v4
+prints "" "$mayfly" compile m.wasm -o v3.out -march=x86-64-v3
 prints "" "$mayfly" compile m.wasm -o plain.out --no-segue
 cmp default.out v2.out || fail "the default is not x86-64-v2"
-for other in v4.out plain.out; do ! cmp -s default.out "$other" || fail "$other is as the default"; done
+for other in v3.out plain.out; do ! cmp -s default.out "$other" || fail "$other is as the default"; done
 prints 5 env MAYFLY_WASM_COMPILER=/absent "$mayfly" run --invoke add default.out 2 3
 expect 126 "with --invoke" "$mayfly" run default.out
+without_avx2() { GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2 "$mayfly" run --invoke add "$1" 2 3; }
+prints 5 without_avx2 default.out
+expect 126 "avx2" without_avx2 v3.out
 
 # Progress is drawn only on a terminal.
-[ -n "$(script -qec "'$mayfly' compile m.wasm -o drawn.out" /dev/null)" ] || fail "no progress was drawn"
+awk 'BEGIN { for (i = 0; i < 4; ++i) { print "(func (export \"" i "\")"; for (j = 0; j < 20000; ++j) print "i32.const 1 drop"; print ")" } }' >large.wat
+wat2wasm large.wat
+prints "" "$mayfly" compile large.wasm -o large.out
+expect 0 "100%" script -qec "'$mayfly' compile large.wasm -o large.out" /dev/null
 
 # A program that lies elsewhere finds the compiler through the `mayfly` on PATH.
 mkdir -p elsewhere/bin

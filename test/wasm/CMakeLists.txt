@@ -1,6 +1,3 @@
-if(NOT TARGET mayfly-wasm)
-  return()
-endif()
 find_program(MAYFLY_WAT2WASM wat2wasm REQUIRED)
 
 mayfly_add_tests(wasm_module cache_test.cpp compiled_module_test.cpp compiling_test.cpp slot_layout_test.cpp workshop.cpp)

@@ -12,8 +12,8 @@ namespace {
 using wasm::Module;
 using wasm::Type;
 
-Bytes compile_sample(const std::string& cpu = "x86-64-v2") {
-  return core::wasm::Compiler({.cpu = cpu}).compile(assemble(R"(
+Bytes compile_sample() {
+  return core::wasm::Compiler({.cpu = "x86-64-v2"}).compile(assemble(R"(
     (import "host" "log" (func (param i32)))
     (memory (export "memory") 1 2)
     (table (export "table") 1 funcref)
@@ -46,12 +46,11 @@ TEST_CASE("a module tells the signature of each exported function") {
   error_of(module.signature("absent\n"), Status::bad_argument, R"(no function named 'absent\n')");
 }
 
-TEST_CASE("a module for another CPU is refused, with the features that are missing") {
-  // No CPU has both AMD's XOP and AVX-512.
-  const bool has_xop = __builtin_cpu_supports("xop");
-  const auto error = error_of(Module::load_compiled(compile_sample(has_xop ? "x86-64-v4" : "bdver2")),
-                              Status::bad_image, has_xop ? "avx512f" : "xop");
-  CHECK_THAT(error.message, !Catch::Contains("sse3"));
+TEST_CASE("a module that needs an unknown CPU feature is refused, with that feature alone") {
+  Bytes compiled = compile_sample();
+  const auto strings = std::span(compiled).subspan(section_of(compiled, MAYFLY_WASM_STRINGS_SECTION).sh_offset);
+  std::ranges::search(strings, std::as_bytes(std::span(std::string_view("popcnt"))))[1] = std::byte{'i'};
+  error_of(Module::load_compiled(compiled), Status::bad_image, "a CPU with pipcnt, which this one lacks");
 }
 
 TEST_CASE("a module of another version is compiled again from its source") {

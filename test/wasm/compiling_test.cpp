@@ -68,14 +68,18 @@ TEST_CASE("a compiler that passes its time limit is ended") {
 }
 
 TEST_CASE("a compiler that passes its memory limit says so, whether or not it could start") {
-  std::string functions;
-  for (int i = 0; i < 20000; ++i)
-    functions += core::formatted(R"((func (export "{0}") (result i32) (i32.const {0})))", i);
-  const Bytes large = assemble(functions);
-  for (const std::size_t mib : {1, 4, 16, 32}) {
-    error_of(Module::load(large, {.memory_bytes = mib << 20}), Status::out_of_memory,
+  const Workshop workshop;
+  Bytes wasm = module_that_answers(1);
+  for (const std::size_t mib : {1, 16}) {
+    error_of(Module::load(wasm, {.memory_bytes = mib << 20}), Status::out_of_memory,
              core::formatted("memory limit of {} MiB", mib));
   }
+  value_of(Module::load(wasm, {.memory_bytes = 256 << 20}));
+
+  for (const int byte : {0, 0x80, 0x80, 0x80, 0x40})
+    wasm.push_back(static_cast<std::byte>(byte));  // a custom section of 128 MiB
+  wasm.resize(wasm.size() + (128 << 20));
+  error_of(Module::load(wasm, {.memory_bytes = 256 << 20}), Status::out_of_memory, "memory limit of 256 MiB");
 }
 
 TEST_CASE("a compiler may be given no limits") {

@@ -4,7 +4,8 @@ find_program(MAYFLY_WAST2JSON wast2json REQUIRED)
 
 add_executable(spec_runner main.cpp run.cpp script.cpp values.cpp)
 # As one unit, since most of the time goes on nlohmann-json.
-set_target_properties(spec_runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test UNITY_BUILD ON)
+set_target_properties(spec_runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test UNITY_BUILD ON
+  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 target_compile_options(spec_runner PRIVATE -O1)
 target_include_directories(spec_runner PRIVATE ../..)
 target_compile_definitions(spec_runner PRIVATE MAYFLY_BUILD_DIR="${PROJECT_BINARY_DIR}"

@@ -35,16 +35,24 @@ std::string trap_in(const Json& command) {
   return "trap: " + text.substr(0, text.find_last_not_of(" 0123456789") + 1);
 }
 
+/// A module that Mayfly accepts may still be invalid for want of a later feature.
 void expect_refusal(const Script& script, const Json& command) {
   const auto wasm = script.module_of(command);
-  expect_failure(Status::bad_image, "", [&] {
-    Module::compile(wasm, {});
-    Module::compile(wasm, {}, {.disabled_features = script.later_features()});
-  });
+  core::wasm::CompileExtras extras;
+  auto result = guarded([&] { Module::compile(wasm, {}); });
+  if (result) {
+    extras.disabled_features = script.later_features();
+    Module::compile(std::span(wasm).first(8), {},
+                    extras);  // an empty module, so it is not the options that are refused
+    result = guarded([&] { Module::compile(wasm, {}, extras); });
+  }
+  if (result) throw std::runtime_error(formatted("it compiles, but should fail with {}", command.at("text").dump()));
+  if (result.error().status != Status::bad_image || result.error().message.starts_with("LLVM cannot"))
+    throw core::Failure(result.error());
 }
 
 void expect_values(const std::vector<Value>& values, const Json& expected) {
-  if (std::equal(values.begin(), values.end(), expected.begin(), expected.end(), matches)) return;
+  if (std::ranges::equal(values, expected.get_ref<const Json::array_t&>(), matches)) return;
   std::string text;
   for (const Value& value : values)
     text += formatted(" {}({:#x}, {:#x})", core::wasm::type_name(value.type), value.bits[0], value.bits[1]);
