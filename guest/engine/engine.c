@@ -27,12 +27,15 @@ static void reset(const struct mayfly_engine_reset* runs, uint64_t count) {
   }
 }
 
+static void copy_slots(struct mayfly_wasm_slot* to, const struct mayfly_wasm_slot* from, uint64_t count) {
+  for (uint64_t i = 0; i < count; ++i) to[i] = from[i];
+}
+
 // The context and the values lie at the top of the tenant's stack, so that a clone of the tenant has them too.
 static void run(void* frame) {
   const struct mayfly_engine_call* call = frame;
-  const size_t values_size = call->value_count * sizeof(struct mayfly_wasm_slot);
   char* context = (char*)call->stack_top - MAYFLY_WASM_CONTEXT_SIZE;
-  char* values = context - values_size;
+  struct mayfly_wasm_slot* values = (struct mayfly_wasm_slot*)context - call->value_count;
 
   allow_key(call, call->key);
   reset((const struct mayfly_engine_reset*)call->resets, call->reset_count);
@@ -40,10 +43,10 @@ static void run(void* frame) {
   if (call->suspension != 0) {
     resume_on_stack(call->suspension);
   } else {
-    memmove(values, (const void*)call->values, values_size);
+    copy_slots(values, (const void*)call->values, call->value_count);
     call_on_stack(call->instance, values, call->entry, values);
   }
-  memmove((void*)call->values, values, values_size);
+  copy_slots((void*)call->values, values, call->value_count);
   allow_key(call, 0);
 }
 

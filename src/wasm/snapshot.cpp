@@ -11,27 +11,6 @@ void make_room_for(const Module& module, Setting& setting) {
   }
 }
 
-/// Tenants that go back to their rack however a call ends.
-class Borrowed {
- public:
-  explicit Borrowed(const pool::Rack& rack) : rack_(rack) {}
-  Borrowed(const Borrowed&) = delete;
-  Borrowed& operator=(const Borrowed&) = delete;
-  ~Borrowed() {
-    for (std::unique_ptr<pool::Item>& tenant : tenants_) rack_.put(std::move(tenant));
-  }
-
-  /// An idle tenant that this call has not yet tried, or a new one.
-  Tenant& next(const std::shared_ptr<const SavedTenant>& saved) {
-    std::unique_ptr<pool::Item> idle = rack_.take();
-    return static_cast<Tenant&>(*tenants_.emplace_back(idle ? std::move(idle) : std::make_unique<Tenant>(saved)));
-  }
-
- private:
-  const pool::Rack& rack_;
-  std::vector<std::unique_ptr<pool::Item>> tenants_;
-};
-
 }  // namespace
 
 std::shared_ptr<const Snapshot> Snapshot::start(
@@ -63,8 +42,17 @@ std::vector<Value> Snapshot::call(std::string_view function, std::span<const Val
                                   const CallOptions& options) const {
   const Task task = task_for(*saved_->shape, main_instance(*saved_), function, arguments);
   const Deadline deadline(saved_->setting->limits, options);
-  for (Borrowed tenants(idle_);;)
-    if (auto results = tenants.next(saved_).call_afresh(task, options, deadline)) return *std::move(results);
+  return call_on_free_tenant(task, options, deadline);
+}
+
+// A tenant whose guest is busy stays off the rack until the call is over, so that the next try finds another.
+std::vector<Value> Snapshot::call_on_free_tenant(const Task& task, const CallOptions& options,
+                                                 const Deadline& deadline) const {
+  auto put_back = [this](pool::Item* tenant) { idle_.put(std::unique_ptr<pool::Item>(tenant)); };
+  std::unique_ptr<pool::Item, decltype(put_back)> tenant(idle_.take().release(), put_back);
+  if (!tenant) tenant.reset(new Tenant(saved_));
+  if (auto results = static_cast<Tenant&>(*tenant).call_afresh(task, options, deadline)) return *std::move(results);
+  return call_on_free_tenant(task, options, deadline);
 }
 
 }  // namespace mayfly::core::wasm

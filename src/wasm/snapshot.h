@@ -24,6 +24,8 @@ class Snapshot {
   const std::shared_ptr<const SavedTenant>& saved() const { return saved_; }
 
  private:
+  std::vector<Value> call_on_free_tenant(const Task& task, const CallOptions& options, const Deadline& deadline) const;
+
   std::shared_ptr<const SavedTenant> saved_;
   pool::Rack idle_;
 };

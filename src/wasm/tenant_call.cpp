@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstring>
 
 #include "call/diagnosis.h"
 #include "call/typed_call.h"
@@ -71,46 +72,53 @@ TenantCall::TenantCall(const Shape& shape, Guest& guest, TenantMemory& memory, c
                        const Deadline& deadline)
     : shape_(shape), guest_(guest), memory_(memory), call_(Guest::engine(), guest.shell(), options, deadline, this) {}
 
-GuestAddress TenantCall::place(std::span<const std::byte> bytes) {
-  const GuestAddress address = call_.reserve(bytes.size());
-  call_.memory().write(address, bytes);
-  return address;
-}
-
 std::vector<Value> TenantCall::run(const Task& task, GuestAddress from) {
-  static const Record& engine_entry = Guest::engine().image().exported("run");
   task_ = task;
-  const Shape::Instance& instance = shape_.instances[task.instance];
-  const std::vector<Type>& result_types = task.signature->results;
-  std::vector<mayfly_wasm_slot> slots(std::max(task.signature->parameters.size(), result_types.size()));
-  std::ranges::transform(task.arguments, slots.begin(),
-                         [](const Value& value) { return std::bit_cast<mayfly_wasm_slot>(value.bits); });
-
-  auto body = [&](Call&) {
-    const auto resets = task.reset_to ? memory_.plan_reset(*task.reset_to) : std::span<const mayfly_engine_reset>();
-    const GuestAddress values = place(std::as_bytes(std::span(slots)));
-    const mayfly_engine_call frame{
-        .key = guest_.key_of(memory_.slots()),
-        .resets = raw(place(std::as_bytes(resets))),
-        .reset_count = resets.size(),
-        .entry = raw(instance.module->code()->range().begin + task.entry),
-        .instance = raw(memory_.address_of(instance.offset)),
-        .memory_base = raw(memory_.address_of(memory_.base_of_memory(instance.first_memory.value_or(0)))),
-        .stack_top = raw(memory_.address_of(stack_top)),
-        .values = raw(values),
-        .value_count = slots.size(),
-        .suspension = raw(from)};
-    call_.run(engine_entry, place(std::as_bytes(std::span(&frame, 1))));
-    call_.memory().read(values, std::as_writable_bytes(std::span(slots)));
-  };
+  std::vector<Value> results(task.signature->results.size());
+  auto body = [&](Call&) { enter_engine(from, results); };
   Result<> done = guarded([&] { call_.perform(std::ref(body)); });
   guest_.check_health();
   if (guest_.is_alive()) call_.release_reserved();
   if (!done) throw Failure(std::move(done.error()));
-
-  std::vector<Value> results(result_types.size());
-  std::ranges::transform(slots, result_types, results.begin(), value_in);
   return results;
+}
+
+// The frame, the values and the resets lie one after another.
+void TenantCall::enter_engine(GuestAddress from, std::span<Value> results) {
+  static const Record& engine_entry = Guest::engine().image().exported("run");
+  constexpr std::size_t slot_size = sizeof(mayfly_wasm_slot);
+  constexpr std::size_t values_offset = sizeof(mayfly_engine_call);
+  const Shape::Instance& instance = shape_.instances[task_.instance];
+  const auto resets = task_.reset_to ? memory_.plan_reset(*task_.reset_to) : std::span<const mayfly_engine_reset>();
+  const std::size_t value_count = std::max(task_.signature->parameters.size(), results.size());
+  const std::size_t resets_offset = values_offset + value_count * slot_size;
+
+  const GuestAddress address = call_.reserve(resets_offset + resets.size_bytes());
+  std::byte* const bytes =
+      guest_.shell().pager().writable(Range::of(address, resets_offset + resets.size_bytes())).data();
+  const mayfly_engine_call frame{
+      .key = guest_.key_of(memory_.slots()),
+      .resets = raw(address + resets_offset),
+      .reset_count = resets.size(),
+      .entry = raw(instance.module->code()->range().begin + task_.entry),
+      .instance = raw(memory_.address_of(instance.offset)),
+      .memory_base = raw(memory_.address_of(memory_.base_of_memory(instance.first_memory.value_or(0)))),
+      .stack_top = raw(memory_.address_of(stack_top)),
+      .values = raw(address + values_offset),
+      .value_count = value_count,
+      .suspension = raw(from)};
+  std::memcpy(bytes, &frame, sizeof frame);
+  for (std::size_t i = 0; i < task_.arguments.size(); ++i)
+    std::memcpy(bytes + values_offset + i * slot_size, task_.arguments[i].bits.data(), slot_size);
+  std::ranges::copy(std::as_bytes(resets), bytes + resets_offset);
+
+  call_.run(engine_entry, address);
+
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    mayfly_wasm_slot slot{};
+    std::memcpy(&slot, bytes + values_offset + i * slot_size, slot_size);
+    results[i] = value_in(slot, task_.signature->results[i]);
+  }
 }
 
 void TenantCall::handle(const Exit& exception, const Registers& registers) {

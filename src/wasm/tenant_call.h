@@ -53,7 +53,7 @@ class TenantCall final : private Landlord, private Scene {
   std::optional<Code> code_at(GuestAddress address) const override;
   std::uint64_t word_at(GuestAddress address) const override;
 
-  GuestAddress place(std::span<const std::byte> bytes);
+  void enter_engine(GuestAddress from, std::span<Value> results);
   void call_host(const mayfly_hypercall& hypercall);
   std::int64_t grow_memory(Offset record, std::uint64_t pages);
 
