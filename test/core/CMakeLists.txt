@@ -1,6 +1,6 @@
 mayfly_add_tests(core
   calls_test.cpp faults_test.cpp host_functions_test.cpp host_process_test.cpp image_test.cpp pool_test.cpp
-  process_backend_test.cpp reset_test.cpp stopping_test.cpp)
+  process_backend_test.cpp reset_test.cpp stopping_test.cpp syscall_count_test.cpp)
 
 foreach(source IN ITEMS callbacks.cpp escape.c faults.c memory.c registers.c values.c)
   cmake_path(GET source STEM guest)
