@@ -10,6 +10,7 @@
 #include "base/cgroup.h"
 #include "base/failure.h"
 #include "base/fork.h"
+#include "base/interrupt.h"
 
 namespace mayfly {
 namespace {
@@ -35,6 +36,7 @@ Budget& limits() {
 constinit Usage used;
 
 constinit std::atomic<bool (*)()> evict_idle = nullptr;
+constinit thread_local const core::Interrupt* call_interrupt = nullptr;
 
 bool fits(std::size_t taken, std::size_t more, std::size_t limit) { return more == 0 || taken + more <= limit; }
 
@@ -65,6 +67,9 @@ namespace core {
 
 void on_budget_full(bool (*evict)()) { evict_idle = evict; }
 
+Impatience::Impatience(const Interrupt& interrupt) : outer_(std::exchange(call_interrupt, &interrupt)) {}
+Impatience::~Impatience() { call_interrupt = outer_; }
+
 Charge::~Charge() {
   if (amount_.memory_bytes + amount_.descriptors + amount_.shells == 0) return;
   const std::scoped_lock lock(process_mutex());
@@ -82,10 +87,16 @@ bool Charge::try_add(Usage more) {
   return true;
 }
 
+bool Charge::try_add_evicting(Usage more) {
+  while (!try_add(more))
+    if (auto* evict = evict_idle.load(); !evict || !evict()) return false;
+  return true;
+}
+
 void Charge::add(Usage more) {
   const auto start = std::chrono::steady_clock::now();
-  while (!try_add(more)) {
-    if (auto* evict = evict_idle.load(); evict && evict()) continue;
+  while (!try_add_evicting(more)) {
+    if (call_interrupt) call_interrupt->check();
     if (std::chrono::steady_clock::now() - start >= budget().wait) fail_busy(more);
     std::this_thread::sleep_for(1ms);
   }

@@ -12,6 +12,20 @@ namespace mayfly::core {
 /// Sets how the budget frees something idle. The function says whether it found anything.
 void on_budget_full(bool (*evict)());
 
+class Interrupt;
+
+/// While one of these lives, this thread waits for room only until its call is interrupted.
+class Impatience {
+ public:
+  explicit Impatience(const Interrupt& interrupt);
+  Impatience(const Impatience&) = delete;
+  Impatience& operator=(const Impatience&) = delete;
+  ~Impatience();
+
+ private:
+  const Interrupt* outer_;
+};
+
 class Charge {
  public:
   Charge() = default;
@@ -25,6 +39,8 @@ class Charge {
 
   /// Takes more if there is room now.
   bool try_add(Usage more);
+  /// Takes more if there is room once enough that is idle has gone.
+  bool try_add_evicting(Usage more);
   /// Takes more: evicts, waits, and in the end fails with Status::busy.
   void add(Usage more);
   /// Corrects the memory to what is really held, room or no room.

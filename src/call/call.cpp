@@ -55,6 +55,7 @@ void Call::perform(const CallBody& body) {
   shell_.space().take_refusal();
   try {
     const Watch watch(deadline_, shell_.machine(), interrupt_);
+    const Impatience impatience(interrupt_);
     body(*this);
   } catch (const std::exception&) {
     Error error = current_error();
