@@ -9,6 +9,7 @@ namespace mayfly::core {
 namespace {
 
 constexpr std::uint64_t most_pages_when_idle = 64;
+constexpr std::uint64_t chunks_on_trust = 8;  // enough for a small guest's mailbox, globals, stack and heap
 
 constexpr Range chunk_at(std::uint64_t index) { return Range::of(GuestAddress{index * chunk_size}, chunk_size); }
 
@@ -29,6 +30,7 @@ void Pager::load(const SavedMemory* saved) {
   protections_ = saved ? saved->protections : RangeMap<Access>();
   protections_changed_ = false;
   std::ranges::fill(chunks_, Chunk::absent);
+  writable_chunks_ = 0;
   charge_.settle_memory(0);
   written_ = std::vector<Range>();
   audits_ = {};
@@ -41,10 +43,14 @@ void Pager::map(Range pages, Access access, Chunk state) {
 
 void Pager::set_chunk(std::uint64_t index, Chunk state) {
   if (chunks_[index] == state) return;
-  // A writable chunk counts in full, until a reset counts its pages.
-  if (state == Chunk::writable) charge_.add({.memory_bytes = chunk_size});
-  if (chunks_[index] == Chunk::writable)
+  // A writable chunk counts in full, since the guest can fill it unseen.
+  if (state == Chunk::writable) {
+    charge_.add({.memory_bytes = chunk_size});
+    ++writable_chunks_;
+  } else if (chunks_[index] == Chunk::writable) {
     charge_.settle_memory(charge_.memory_bytes() - std::min(charge_.memory_bytes(), chunk_size));
+    --writable_chunks_;
+  }
   protections_.for_each(chunk_at(index), [&](Range pages, Access access) {
     if (access != Access::none) map(pages, access, state);
   });
@@ -113,7 +119,9 @@ void Pager::reset() {
   } else {
     for (const Range range : written_) restore_pages(range);
   }
-  charge_.settle_memory(pages * page_size);
+  // A few chunks count only for their written pages, or far fewer small shells would fit the budget than fit in memory.
+  const std::uint64_t chunks = writable_chunks_ - std::min(writable_chunks_, chunks_on_trust);
+  charge_.settle_memory(std::max(pages * page_size, chunks * chunk_size));
 }
 
 void Pager::restore_protections() {
@@ -151,7 +159,7 @@ void Pager::give_up(std::span<const Range> ranges) {
 
 void Pager::shed() {
   const std::vector<Range> ranges = written(everything_);
-  if (pages_in(ranges) <= most_pages_when_idle) return;
+  if (pages_in(ranges) <= most_pages_when_idle && writable_chunks_ <= chunks_on_trust) return;
   give_up(ranges);
   charge_.settle_memory(0);
 }

@@ -71,6 +71,7 @@ class Pager {
   RangeMap<Access> protections_;
   bool protections_changed_ = false;
   std::vector<Chunk> chunks_;
+  std::uint64_t writable_chunks_ = 0;
   Charge charge_;
 
   std::vector<Range> written_;  // a member only to save allocation

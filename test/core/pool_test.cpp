@@ -108,3 +108,21 @@ TEST_CASE("idle shells give their memory back") {
                 CHECK(value_of(guest.call<std::uint64_t>("use_memory", 1 << 20, 4096)) == 256);
               });
 }
+
+TEST_CASE("a guest that waits for memory still keeps its deadline") {
+  with_budget([](Budget& budget) { budget.memory_bytes = usage().memory_bytes + (24 << 20), budget.wait = forever; },
+              [] {
+                error_of(start("faults").call<std::uint64_t>({.timeout = 300ms}, "use_memory", 64 << 20, 1 << 20),
+                         Status::timeout, "deadline");
+              });
+}
+
+TEST_CASE("memory that a shell could fill without a fault stays on the budget after a reset") {
+  with_budget([](Budget&) {},
+              [] {
+                const Snapshot guest = start("faults");
+                const std::size_t before = usage().memory_bytes;
+                value_of(guest.call<std::uint64_t>("use_memory", 64 << 20, 2 << 20));
+                CHECK(usage().memory_bytes >= before + (40 << 20));
+              });
+}
