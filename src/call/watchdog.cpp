@@ -99,8 +99,9 @@ Duration Watch::cpu_clock() const {
 
 Clock::time_point Watch::inspect(Clock::time_point now) {
   const Duration cpu = cpu_clock();
-  if (!cpu_when_first_seen_) cpu_when_first_seen_ = cpu;
-  const Duration cpu_left = deadline_.cpu_time - std::max(cpu - *cpu_when_first_seen_, Duration());
+  // The clock falls back when a machine replaces its process, and what the old one used is no credit.
+  cpu_used_ += std::max(cpu - std::exchange(cpu_when_last_seen_, cpu).value_or(cpu), Duration());
+  const Duration cpu_left = deadline_.cpu_time - cpu_used_;
   if (now < deadline_.end && cpu_left > Duration())
     return std::min(deadline_.end, after(now, std::max(cpu_left, shortest_period)));
   end(Status::timeout);

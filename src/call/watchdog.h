@@ -48,7 +48,8 @@ class Watch {
   // The watchdog's, under the process mutex.
   Watch* next_ = nullptr;
   Watch** link_ = nullptr;
-  std::optional<Duration> cpu_when_first_seen_;
+  std::optional<Duration> cpu_when_last_seen_;
+  Duration cpu_used_{};
 };
 
 }  // namespace mayfly::core
