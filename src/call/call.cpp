@@ -140,15 +140,19 @@ void Call::require_guest() const {
 GuestAddress Call::reserve(std::size_t size) {
   if (size < sizeof(mayfly_mailbox::arguments) - mailbox_bytes_reserved_)
     return mailbox_arguments + std::exchange(mailbox_bytes_reserved_, round_up(mailbox_bytes_reserved_ + size, 64));
-  const std::optional<Range> pages = shell_.space().map(std::max<std::size_t>(size, 1), Access::read_write);
-  if (!pages)
-    fail(Status::out_of_memory, "out of memory: an argument of {} does not fit the guest, whose limit is {}",
-         size_text(size), size_text(program_.options().limits.memory_bytes));
-  return pages_reserved_.emplace_back(*pages).begin;
+  if (size >= spare_.size()) {
+    const std::optional<Range> pages = shell_.space().map(std::max<std::size_t>(size, 1), Access::read_write);
+    if (!pages)
+      fail(Status::out_of_memory, "out of memory: an argument of {} does not fit the guest, whose limit is {}",
+           size_text(size), size_text(program_.options().limits.memory_bytes));
+    spare_ = pages_reserved_.emplace_back(*pages);
+  }
+  return std::exchange(spare_.begin, spare_.begin + round_up(size, 64));
 }
 
 void Call::release_reserved() {
   for (const Range pages : std::exchange(pages_reserved_, {})) shell_.space().release(pages);
+  spare_ = {};
   const Range small = Range::of(mailbox_arguments, std::exchange(mailbox_bytes_reserved_, 0));
   std::ranges::fill(shell_.pager().writable(small), std::byte{});
 }

@@ -86,6 +86,7 @@ class Call {
   mayfly_hypercall hypercall_{};
   std::size_t mailbox_bytes_reserved_ = 0;
   std::vector<Range> pages_reserved_;
+  Range spare_;  // what is left of the last of those
 };
 
 }  // namespace mayfly::core

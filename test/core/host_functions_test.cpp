@@ -41,6 +41,13 @@ TEST_CASE("a host function gets its own call's context") {
   CHECK(value_of(guest.call<std::string>({.context = std::string("I")}, "greet", "da")) == "hello, Ida");
 }
 
+TEST_CASE("short results from the host do not take a page each") {
+  Options options = offering({});
+  options.limits.memory_bytes = 1 << 20;
+  const Snapshot guest = start("callbacks", options);
+  CHECK(value_of(guest.call<int>({.context = std::string("A")}, "intact_answers", 500)) == 500);
+}
+
 TEST_CASE("a host function that throws fails only that call") {
   auto compute = [](const Caller&, int a, double) -> std::int64_t {
     if (a == 1) throw std::runtime_error("no such thing");

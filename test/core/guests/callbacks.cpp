@@ -1,6 +1,7 @@
 // Calls the host. It is in C++, to show that the guest header is too.
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include <mayfly/guest.h>
 
@@ -31,6 +32,14 @@ const char* greet(const char* key) {
   return greeting.c_str();
 }
 MAYFLY_EXPORT(const char*, greet, const char*);
+
+int intact_answers(int count) {
+  int intact = 0;
+  for (const char* previous = look_up("a"); count-- > 0;)
+    intact += std::string(std::exchange(previous, look_up("a"))) == "Aa";
+  return intact;
+}
+MAYFLY_EXPORT(int, intact_answers, int);
 
 mayfly_bytes pass(mayfly_bytes in, mayfly_buffer out) { return transform(in, out); }
 MAYFLY_EXPORT(mayfly_bytes, pass, mayfly_bytes, mayfly_buffer);
