@@ -6,11 +6,13 @@ namespace mayfly::core {
 namespace {
 
 constinit std::mutex mutex;
+constinit pthread_t survivor{};
 
 }  // namespace
 
 void note_fork() {
   ++Birthplace::forks_;
+  survivor = pthread_self();
   mutex.unlock();
 }
 
@@ -18,6 +20,8 @@ void note_fork() {
 [[gnu::constructor(101)]] static void watch_forks() {  // NOLINT(misc-use-anonymous-namespace)
   pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, note_fork);
 }
+
+std::thread::id thread_that_forked() { return std::thread::id(survivor); }
 
 std::mutex& process_mutex() { return mutex; }
 

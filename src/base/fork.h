@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <thread>
 
 namespace mayfly::core {
 
@@ -19,6 +20,9 @@ class Birthplace {
   static inline std::atomic<std::uint64_t> forks_ = 0;
   std::uint64_t forks_then_ = forks_.load(std::memory_order_relaxed);
 };
+
+/// In a forked child, the one thread that came from the parent. New threads may get the ids of the others.
+std::thread::id thread_that_forked();
 
 /// The one lock over the library's process-wide state. It is held across fork, so a child finds that state whole.
 /// Hold it briefly, and destroy nothing large under it.

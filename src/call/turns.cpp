@@ -5,9 +5,11 @@ namespace mayfly::core {
 // A thread that stayed in the parent may have had the turn.
 void Turns::recover_from_fork() {
   const std::scoped_lock lock(process_mutex());
-  if (birthplace_.load().is_here() || is_held_here()) return;
-  holder_ = std::thread::id();
-  std::construct_at(&mutex_);
+  if (birthplace_.load().is_here()) return;
+  if (holder_ != thread_that_forked()) {
+    holder_ = std::thread::id();
+    std::construct_at(&mutex_);
+  }
   birthplace_ = Birthplace();
 }
 

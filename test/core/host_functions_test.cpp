@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <array>
+#include <latch>
 
 #include "layout.h"
 #include "support/guests.h"
+#include "support/process.h"
 
 using namespace mayfly;
 using namespace mayfly::test;
@@ -92,4 +94,22 @@ TEST_CASE("a guest cannot make the host allocate more than its own memory") {
   const Snapshot guest = start("callbacks", offering({}));
   error_of(guest.call("pass_wild", MAYFLY_ARENA, 1ULL << 40), Status::bad_result, "bad address");
   error_of(guest.call("pass_wild", MAYFLY_ARENA, 15 << 20), Status::bad_result, "more bytes than its memory limit");
+}
+
+TEST_CASE("a forked child's new thread is not taken for the parent's thread that was in a call") {
+  std::latch entered(1);
+  std::latch released(1);
+  auto compute = [&](const Caller&, int waits, double) -> std::int64_t {
+    if (waits) entered.count_down(), released.wait();
+    return 0;
+  };
+  const Instance instance = value_of(start("callbacks", offering({{"compute", compute}})).instantiate());
+  const std::jthread caller([&] { (void)instance.call<std::int64_t>("relay", 1); });
+  entered.wait();
+  in_child([&] {
+    Result<std::int64_t> first;
+    std::jthread([&] { first = instance.call<std::int64_t>("relay", 0); }).join();  // glibc gives it the caller's id
+    error_of(first, Status::state_lost, "forked");
+  });
+  released.count_down();
 }
