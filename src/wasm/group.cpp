@@ -34,7 +34,7 @@ std::shared_ptr<Group> Group::find(const std::string& name, std::uint64_t larges
   return group;
 }
 
-Group::Place Group::place(std::uint32_t memories) {
+std::optional<Group::Place> Group::place(std::uint32_t memories) {
   std::vector<std::weak_ptr<Guest>> known;
   {
     const std::scoped_lock lock(process_mutex());
@@ -48,13 +48,15 @@ Group::Place Group::place(std::uint32_t memories) {
     return Place{std::move(guest), std::move(turn), *slots};
   };
   for (const auto& guest : known)
-    if (auto found = try_in(guest.lock())) return *std::move(found);
+    if (auto found = try_in(guest.lock())) return found;
 
-  std::optional<Place> fresh = try_in(std::make_shared<Guest>(layout_));
+  Charge charge;
+  if (!charge.try_add_evicting(Guest::cost)) return std::nullopt;
+  std::optional<Place> fresh = try_in(std::make_shared<Guest>(std::move(charge), layout_));
   if (!fresh) fail(Status::bad_argument, "a guest has no room for a tenant with {} memories", memories);
   const std::scoped_lock lock(process_mutex());
   guests_.push_back(fresh->guest);
-  return *std::move(fresh);
+  return fresh;
 }
 
 }  // namespace mayfly::core::wasm

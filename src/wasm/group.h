@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,8 @@ class Group {
   explicit Group(const SlotLayout& layout) : layout_(layout) {}
 
   /// In a guest that is neither busy nor full, which is new if need be. A guest lasts as long as it has tenants.
-  Place place(std::uint32_t memories);
+  /// Nothing if the budget has no room for a new one.
+  std::optional<Place> place(std::uint32_t memories);
 
   const SlotLayout& layout() const { return layout_; }
 

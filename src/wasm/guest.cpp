@@ -11,7 +11,6 @@ namespace {
 
 // The engine has the first 4 GiB, like any native guest.
 constexpr Range all_frames{GuestAddress{4ULL << 30}, GuestAddress{32ULL << 30}};
-constexpr Usage guest_cost{.memory_bytes = 4 << 20, .descriptors = machine_cost.descriptors, .shells = 1};
 
 }  // namespace
 
@@ -22,10 +21,10 @@ const Program& Guest::engine() {
   return *program;
 }
 
-Guest::Guest(const SlotLayout& layout)
+Guest::Guest(Charge charge, const SlotLayout& layout)
     : layout_(layout),
       has_keys_(protection_keys() > 0),
-      shell_(Charge(guest_cost), raw(all_frames.end), Keys::all),
+      shell_(std::move(charge), raw(all_frames.end), Keys::all),
       frames_(all_frames),
       zeros_(take_frames(chunk_size)),
       next_in_stripe_(layout.stripes) {
@@ -55,7 +54,11 @@ Turns::Turn Guest::try_enter(Duration patience) {
   return turn;
 }
 
-void Guest::leave(Turns::Turn /*turn*/) { destroy_evicted(); }
+// In this order, so that an eviction finds either the guest free or its holder yet to look.
+void Guest::leave(Turns::Turn turn) {
+  turn.unlock();
+  if (has_evicted_) try_enter();
+}
 
 void Guest::evict(std::unique_ptr<TenantMemory> memory) {
   {
@@ -63,7 +66,8 @@ void Guest::evict(std::unique_ptr<TenantMemory> memory) {
     evicted_.push_back(std::move(memory));
     has_evicted_ = true;
   }
-  try_enter();
+  // The holder itself evicts when the budget is full, and cannot wait for its own turn to end.
+  if (!try_enter() && is_entered_here()) destroy_evicted();
 }
 
 std::optional<Slots> Guest::take_slots(std::uint32_t count) {

@@ -27,7 +27,9 @@ struct Slots {
 /// Unless it says otherwise, each member is for the holder of the guest's turn.
 class Guest {
  public:
-  explicit Guest(const SlotLayout& layout);
+  static constexpr Usage cost{.memory_bytes = 4 << 20, .descriptors = machine_cost.descriptors, .shells = 1};
+
+  Guest(Charge charge, const SlotLayout& layout);
   Guest(const Guest&) = delete;
   Guest& operator=(const Guest&) = delete;
   ~Guest();
@@ -37,9 +39,9 @@ class Guest {
   /// From any thread. The turn may come back empty.
   Turns::Turn try_enter(Duration patience = {});
   bool is_entered_here() const { return turns_.is_held_here(); }
-  /// Ends a turn, and first destroys what was evicted during it.
+  /// Ends a turn, and destroys what was evicted during it.
   void leave(Turns::Turn turn);
-  /// From any thread: destroys a tenant's memory, now if the guest is free, and otherwise at its next turn.
+  /// From any thread: destroys a tenant's memory, now, or when another thread's turn ends.
   void evict(std::unique_ptr<TenantMemory> memory);
 
   /// From any thread. A guest dies if its process is killed, the host fails in changing it, or the host forks.

@@ -1,5 +1,7 @@
 #include "wasm/tenant.h"
 
+#include <thread>
+
 #include "wasm/linker.h"
 #include "wasm/values.h"
 
@@ -71,14 +73,27 @@ Turns::Turn Tenant::enter_guest(const Deadline& deadline) {
            "the tenant's state was lost with its guest, which died or stayed behind at a fork; it is now that of its "
            "snapshot");
     }
-    if (waited_ >= cost_of_moving(memory_->written_bytes()) || guest_->is_entered_here()) break;
+    if (guest_->is_entered_here()) break;
+    if (waited_ >= cost_of_moving(memory_->written_bytes())) {
+      if (auto place = origin_->group->place(origin_->setting->memories))
+        return settle(*std::move(place), memory_.get());
+      waited_ = {};  // there is nowhere to go, and this guest will be free in the end
+    }
     deadline.check_while_queued();
     const Clock::time_point start = Clock::now();
     Turns::Turn turn = guest_->try_enter(1ms);
     waited_ += Clock::now() - start;
     if (turn && guest_->is_alive()) return turn;
   }
-  return settle(origin_->group->place(origin_->setting->memories), memory_.get());
+  return settle(wait_for_place(deadline), memory_.get());
+}
+
+Group::Place Tenant::wait_for_place(const Deadline& deadline) const {
+  for (const Clock::time_point start = Clock::now();; std::this_thread::sleep_for(1ms)) {
+    if (auto place = origin_->group->place(origin_->setting->memories)) return *std::move(place);
+    deadline.check_while_queued();
+    if (Clock::now() - start >= budget().wait) fail_busy(Guest::cost);
+  }
 }
 
 Turns::Turn Tenant::settle(Group::Place place, const TenantMemory* former) {
@@ -215,7 +230,7 @@ std::unique_ptr<Tenant> Tenant::clone_suspended() const {
   clone->suspension_ = std::make_unique<Suspension>(*running_->suspension());
   clone->suspension_->task.arguments = {};
   clone->suspension_->task.reset_to = nullptr;
-  auto guest = std::make_shared<Guest>(origin_->group->layout());
+  auto guest = std::make_shared<Guest>(Charge(Guest::cost), origin_->group->layout());
   Turns::Turn turn = guest->try_enter();
   clone->settle({std::move(guest), std::move(turn), memory_->slots()}, memory_.get());
   return clone;

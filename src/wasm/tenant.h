@@ -64,6 +64,7 @@ class Tenant : public pool::Item {
   class Visit;
 
   Turns::Turn enter_guest(const Deadline& deadline);
+  Group::Place wait_for_place(const Deadline& deadline) const;
   Turns::Turn settle(Group::Place place, const TenantMemory* former);
   void leave_guest();
   void start_over();

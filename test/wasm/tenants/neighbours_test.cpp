@@ -126,6 +126,36 @@ TEST_CASE("many threads call, reset and drop tenants of one group") {
   CHECK(wrong == 0);
 }
 
+TEST_CASE("with no room for another guest, calls take turns at the one that there is") {
+  in_child([] {
+    std::latch entered(1);
+    auto ask = [&](const Caller&, int) { return entered.count_down(), std::this_thread::sleep_for(100ms), 0; };
+    const wasm::Snapshot snapshot = start_counter({.host_functions = {{"host.ask", ask}}});
+    const std::vector<wasm::Tenant> tenants = marked_tenants(snapshot, 2);
+    Budget wanted = budget();
+    wanted.shells = 1, wanted.wait = 10s;
+    set_budget(wanted);
+
+    const std::jthread slow([&] { (void)tenants[0].call<int>("ask", 0); });
+    entered.wait();
+    Result<int> fresh;
+    std::jthread other([&] { fresh = snapshot.call<int>("count"); });
+    CHECK(value_of(tenants[1].call<int>("load", 100)) == 1);
+    other.join();
+    CHECK(value_of(fresh) == counted(1));
+  });
+}
+
+TEST_CASE("a tenant that outgrows the budget gets the memory of an idle neighbour") {
+  in_child([] {
+    const std::array snapshots{start_counter({.trust_group = "thrift"}), start_counter({.trust_group = "thrift"})};
+    Budget wanted = budget();
+    wanted.memory_bytes = usage().memory_bytes + (24 << 20);
+    set_budget(wanted);
+    for (const wasm::Snapshot& snapshot : snapshots) value_of(snapshot.call("touch", 16 << 20, 4096));
+  });
+}
+
 TEST_CASE("when a guest is lost, each tenant that had state there says so once") {
   const wasm::Snapshot snapshot = start_counter();
   const std::vector<wasm::Tenant> tenants = marked_tenants(snapshot, 3);
