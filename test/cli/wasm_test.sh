@@ -85,7 +85,7 @@ expect 126 "avx2" without_avx2 v3.out
 awk 'BEGIN { for (i = 0; i < 4; ++i) { print "(func (export \"" i "\")"; for (j = 0; j < 20000; ++j) print "i32.const 1 drop"; print ")" } }' >large.wat
 wat2wasm large.wat
 prints "" "$mayfly" compile large.wasm -o large.out
-expect 0 "100%" script -qec "'$mayfly' compile large.wasm -o large.out" /dev/null
+expect 0 "100%" env SHELL=/bin/sh script -qec "'$mayfly' compile large.wasm -o large.out" /dev/null
 
 # A program that lies elsewhere finds the compiler through the `mayfly` on PATH.
 mkdir -p elsewhere/bin
