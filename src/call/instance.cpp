@@ -33,11 +33,14 @@ void Instance::call(const CallOptions& options, const CallBody& body) {
 }
 
 std::shared_ptr<const Snapshot> Instance::snapshot() {
-  std::shared_ptr<const Snapshot> saved;
+  // Saving changes nothing in the shell, so a failure to save must not count as the call's, which would cost the state.
+  Result<std::shared_ptr<const Snapshot>> saved;
   call({}, [&](Call& call) {
-    saved = std::make_shared<const Snapshot>(origin_->program(), call.save(), Snapshot::Stage::serving);
+    saved = guarded(
+        [&] { return std::make_shared<const Snapshot>(origin_->program(), call.save(), Snapshot::Stage::serving); });
   });
-  return saved;
+  if (!saved) throw Failure(std::move(saved.error()));
+  return *saved;
 }
 
 void Instance::reset() {

@@ -115,6 +115,14 @@ TEST_CASE("running out of descriptors at any step names the cause, and leaks not
   });
 }
 
+TEST_CASE("an instance keeps its state when there is no descriptor for its snapshot") {
+  const Instance instance = value_of(start("values").instantiate());
+  CHECK(value_of(instance.call<int>("count")) == 1);
+  const auto saved = (Lowered(RLIMIT_NOFILE, 0), instance.snapshot());
+  error_of(saved, Status::system_error, "Too many open files");
+  CHECK(value_of(instance.call<int>("count")) == 3);
+}
+
 TEST_CASE("running out of address space names the cause, and the next call works") {
   in_child([] {
     const Image image = value_of(Image::load(guest_path("values")));
