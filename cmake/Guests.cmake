@@ -16,7 +16,8 @@ function(mayfly_add_wasm name source)
   set(stem ${PROJECT_BINARY_DIR}/guests/${name})
   add_custom_command(OUTPUT ${stem}.compiled
     COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/guests
-    COMMAND ${MAYFLY_WAT2WASM} --debug-names --enable-multi-memory ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${stem}.wasm
+    COMMAND ${MAYFLY_WAT2WASM} --debug-names --enable-multi-memory --enable-threads
+      ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${stem}.wasm
     COMMAND mayfly-wasm --cpu=x86-64-v2 < ${stem}.wasm > ${stem}.compiled
     DEPENDS ${source} mayfly-wasm)
   add_custom_target(wasm_${name} DEPENDS ${stem}.compiled)

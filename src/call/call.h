@@ -61,6 +61,7 @@ class Call {
 
   const Program& program() const { return program_; }
   const CallOptions& options() const { return options_; }
+  const Deadline& deadline() const { return deadline_; }
   GuestMemory& memory() { return shell_.memory(); }
   Interrupt& interrupt() { return interrupt_; }
   VirtualProcess& process() { return shell_.process(); }

@@ -12,6 +12,10 @@
 namespace mayfly::core::wasm {
 namespace {
 
+Error trap_error(std::string_view cause, Fault fault = {FaultKind::trap}) {
+  return {.status = Status::fault, .message = formatted("trap: {}", cause), .fault = fault, .signal = SIGABRT};
+}
+
 [[noreturn]] void fail_with_trap(std::uint64_t trap, std::uint64_t address = 0, const char* detail = "") {
 #define TEXT(name, text) text,
   constexpr std::array names{MAYFLY_WASM_TRAPS(TEXT)};
@@ -21,10 +25,7 @@ namespace {
   if (trap == MAYFLY_WASM_MEMORY_OUT_OF_BOUNDS) kind = FaultKind::bad_access;
   if (trap == MAYFLY_WASM_STACK_EXHAUSTED) kind = FaultKind::stack_overflow;
   if (trap == MAYFLY_WASM_DIVIDE_BY_ZERO) kind = FaultKind::division_by_zero;
-  throw Failure({.status = Status::fault,
-                 .message = formatted("trap: {}{}", names.at(trap), detail),
-                 .fault = Fault{kind, address},
-                 .signal = SIGABRT});
+  throw Failure(trap_error(formatted("{}{}", names.at(trap), detail), {kind, address}));
 }
 
 Offset linear_offset(const TenantMemory& memory, const Shape::Instance& instance, std::uint32_t address,
@@ -143,10 +144,17 @@ std::int64_t TenantCall::serve(const mayfly_hypercall& hypercall) {
     case MAYFLY_WASM_GROW_MEMORY:
       return grow_memory(Offset{a}, b);
     case MAYFLY_WASM_SLEEP:
-      return call_.interrupt().poll({}, static_cast<std::int64_t>(a) < 0 ? std::nullopt : std::optional(Duration(a)));
+      return sleep(Duration(a));
     default:
       throw Failure(protocol_fault("the tenant made a hypercall that there is not"));
   }
+}
+
+std::int64_t TenantCall::sleep(Duration length) {
+  if (length >= Duration()) return call_.interrupt().poll({}, length);
+  if (call_.deadline().timeout == forever && !call_.deadline().stop.stop_possible())
+    throw Failure(trap_error("deadlock: the tenant waits for ever, and no other thread can wake it"));
+  return call_.interrupt().poll({}, std::nullopt);
 }
 
 void TenantCall::call_host(const mayfly_hypercall& hypercall) {

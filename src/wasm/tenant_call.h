@@ -54,6 +54,7 @@ class TenantCall final : private Landlord, private Scene {
   std::uint64_t word_at(GuestAddress address) const override;
 
   void enter_engine(GuestAddress from, std::span<Value> results);
+  std::int64_t sleep(Duration length);
   void call_host(const mayfly_hypercall& hypercall);
   std::int64_t grow_memory(Offset record, std::uint64_t pages);
 

@@ -1,6 +1,6 @@
 mayfly_add_tests(tenant calls_test.cpp neighbours_test.cpp reset_test.cpp)
 mayfly_label(qemu tenant:kvm tenant:process)
-foreach(module IN ITEMS borrower counter library)
+foreach(module IN ITEMS borrower counter library sleeper)
   mayfly_add_wasm(${module} ${module}.wat)
   add_dependencies(tenant_tests wasm_${module})
 endforeach()

@@ -90,6 +90,7 @@ TEST_CASE("a trap gives its name, and a backtrace of Wasm functions") {
       error_of(start_counter().call<int>("divide", 0), Status::fault, "trap: integer divide by zero, in inner");
   CHECK(error.fault.value().kind == FaultKind::division_by_zero);
   std::vector<std::string> names;
+  names.reserve(error.backtrace.size());
   for (const Frame& frame : error.backtrace) names.push_back(frame.function);
   names.resize(3);
   CHECK(names == std::vector<std::string>{"inner", "middle", "outer"});
@@ -126,4 +127,11 @@ TEST_CASE("a tenant can use all of 4 GiB") {
   value_of(tenant.call("store", 0xfffffffcU, 9));
   CHECK(value_of(tenant.call<int>("load", 0xfffffffcU)) == 9);
   error_of(tenant.call<int>("load", 0xfffffffdU), Status::fault, "out of bounds");
+}
+
+TEST_CASE("a wait that nothing could end is a trap, not a hang") {
+  const wasm::Snapshot snapshot = value_of(module_named("sleeper").start());
+  CHECK(value_of(snapshot.call<int>("wait", 1000)) == 2);
+  error_of(snapshot.call<int>({.timeout = 5ms}, "wait", -1), Status::timeout);
+  error_of(snapshot.call<int>("wait", -1), Status::fault, "deadlock");
 }
