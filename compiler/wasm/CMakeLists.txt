@@ -5,7 +5,7 @@ pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5)
 set(reading decode.cpp layout.cpp linker.cpp main.cpp manifest.cpp partition.cpp refusal.cpp survey.cpp
   target.cpp workers.cpp)
 set(emitting builder.cpp calls.cpp exceptions.cpp function.cpp glue.cpp lowering.cpp memories.cpp numeric.cpp
-  operands.cpp simd.cpp tables.cpp)
+  operands.cpp segue.cpp simd.cpp tables.cpp)
 add_executable(mayfly-wasm ${reading} ${emitting} backend.cpp confine.cpp)
 set_source_files_properties(${reading} PROPERTIES UNITY_GROUP reading)
 set_source_files_properties(${emitting} PROPERTIES UNITY_GROUP emitting)

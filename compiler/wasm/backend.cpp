@@ -1,5 +1,10 @@
 #include "wasm/backend.h"
 
+#include <llvm-c/Target.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -11,8 +16,7 @@
 #include "wasm/glue.h"
 #include "wasm/lowering.h"
 #include "wasm/refusal.h"
-
-#include <llvm-c/Target.h>
+#include "wasm/segue.h"
 
 namespace mayfly::translator {
 namespace {
@@ -57,7 +61,21 @@ std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine) {
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
   llvm::legacy::PassManager passes;
-  machine.addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile);
+  // As addPassesToEmitFile does, with two passes of our own.
+  auto* machine_code = new llvm::MachineModuleInfoWrapperPass(&machine);
+  llvm::TargetPassConfig* stages = machine.createPassConfig(passes);
+  stages->setDisableVerify(true);
+  passes.add(stages);
+  passes.add(machine_code);
+  passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
+  stages->addISelPasses();
+  passes.add(new_short_address_widening());
+  stages->addMachinePasses();
+  stages->setInitialized();
+  passes.add(new_short_address_encoding());
+  machine.addAsmPrinter(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile,
+                        machine_code->getMMI().getContext());
+  passes.add(llvm::createFreeMachineFunctionPass());
   passes.run(module);
   return std::string(object);
 }
@@ -69,13 +87,13 @@ std::string compile(const Plan& plan, llvm::CodeGenOptLevel level, llvm::StringR
   context.setDiscardValueNames(true);
   llvm::Module module("wasm", context);
   module.setTargetTriple(machine->getTargetTriple());
-  module.setDataLayout(machine->createDataLayout());
+  module.setDataLayout(machine->createDataLayout().getStringRepresentation() + short_address_layout);
   Builder builder(plan, module);
   emit(builder);
   verify(module);
   optimize(module, *machine, pipeline);
   lower(builder);
-  if (getenv("DUMP")) module.print(llvm::errs(), nullptr);  // TUNING
+  optimize(module, *machine, "function(dce)");
   return generate_code(module, *machine);
 }
 
@@ -87,15 +105,24 @@ void start_llvm() {
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmParser();
   LLVMInitializeX86AsmPrinter();
-  // Each of these passes changes accesses even if they are volatile: one skips a load that a cmov would have made, and
-  // the other splits a store.
-  const std::array options{"mayfly-wasm", "-x86-cmov-converter-force-mem-operand=false", "-x86-disable-avoid-SFB"};
-  llvm::cl::ParseCommandLineOptions(options.size(), options.data(), "", nullptr, nullptr, "TUNING");
+  const std::array options{
+      "mayfly-wasm",
+      // These two passes change even volatile accesses: one skips the load of a cmov, and the other splits a store.
+      "-x86-cmov-converter=false",
+      "-x86-disable-avoid-SFB",
+      "-inline-threshold=600",
+  };
+  llvm::cl::ParseCommandLineOptions(options.size(), options.data());
 }
 
 std::string compile_part(const Plan& plan, const Part& part) {
-  return compile(plan, llvm::CodeGenOptLevel::Aggressive, getenv("PIPE") ? getenv("PIPE") : "default<O2>",  // TUNING
-                 [&](Builder& b) { translate_functions(b, part); });
+  // Wasm has been optimised once already. What is left is to inline across its source files, and to tidy up after that.
+  // LLVM's full pipeline takes much longer, and its code is no faster.
+  constexpr const char* pipeline =
+      "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>),ipsccp,"
+      "cgscc(inline,function-attrs,function(early-cse<memssa>,jump-threading,correlated-propagation,simplifycfg,"
+      "instcombine<no-verify-fixpoint>,loop-mssa(licm),gvn,adce,simplifycfg)),elim-avail-extern,globaldce";
+  return compile(plan, llvm::CodeGenOptLevel::Aggressive, pipeline, [&](Builder& b) { translate_functions(b, part); });
 }
 
 std::string compile_glue(const Plan& plan) {

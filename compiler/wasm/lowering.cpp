@@ -5,6 +5,7 @@
 #include <llvm/IR/PatternMatch.h>
 
 #include "wasm/exceptions.h"
+#include "wasm/segue.h"
 
 namespace mayfly::translator {
 namespace {
@@ -31,6 +32,18 @@ void lower_fence(llvm::Instruction& fence) {
   fence.eraseFromParent();
 }
 
+/// Unless floats were compared, LLVM would choose between floats with a branch, which may be hard to predict.
+void lower_select(llvm::SelectInst& select) {
+  llvm::Type* type = select.getType();
+  if (!type->isFloatingPointTy() || llvm::isa<llvm::FCmpInst>(select.getCondition())) return;
+  llvm::IRBuilder<> b(&select);
+  llvm::Type* bits = b.getIntNTy(type->getScalarSizeInBits());
+  Value* if_true = b.CreateBitCast(select.getTrueValue(), bits);
+  Value* chosen = b.CreateSelect(select.getCondition(), if_true, b.CreateBitCast(select.getFalseValue(), bits));
+  select.replaceAllUsesWith(b.CreateBitCast(chosen, type));
+  select.eraseFromParent();
+}
+
 /// With nothing on the stack, C's convention makes a jump of any call that is marked as a tail call.
 void lower_convention(llvm::CallBase& call) {
   call.setCallingConv(llvm::CallingConv::C);
@@ -47,8 +60,12 @@ void lower(Builder& b) {
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
       if (match(&instruction, m_Intrinsic<llvm::Intrinsic::arithmetic_fence>()))
         lower_fence(instruction);
+      else if (auto* select = llvm::dyn_cast<llvm::SelectInst>(&instruction))
+        lower_select(*select);
       else if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction))
         lower_convention(*call);
+      else
+        use_short_address(instruction);
     }
   }
 }

@@ -1,5 +1,6 @@
 // mayfly-wasm reads Wasm on standard input, and writes the compiled module that guest/abi/wasm.h describes on standard
 // output. If it refuses the module, it says why in one line and exits with status 1. The library runs it.
+#include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/StringExtras.h>
 #include <unistd.h>
 
@@ -7,7 +8,6 @@
 #include <cerrno>
 #include <cstring>
 #include <mutex>
-#include <numeric>
 
 #include "wasm/backend.h"
 #include "wasm/confine.h"
@@ -111,8 +111,7 @@ class Progress {
 /// Returns an object for each part, and then the glue's.
 std::vector<std::string> compile_objects(const Plan& plan, unsigned cores, bool shows_progress) {
   const std::vector<Part>& parts = plan.partition.parts;
-  std::vector<std::size_t> largest_first(parts.size());
-  std::iota(largest_first.begin(), largest_first.end(), 0);
+  auto largest_first = llvm::to_vector(llvm::seq(parts.size()));
   llvm::sort(largest_first, [&](std::size_t a, std::size_t b) { return parts[a].size > parts[b].size; });
 
   Progress progress(shows_progress, parts);

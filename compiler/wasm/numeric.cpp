@@ -2,6 +2,7 @@
 #include "wasm/numeric.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/IntrinsicsX86.h>
 
 #include <cmath>
 
@@ -100,7 +101,21 @@ Value* truncate(const Operation& o) {
 
 Value* saturating_truncation(const Operation& o) {
   if (o.shape->isVectorTy()) return saturating_vector_truncation(o);
-  return o.b.CreateIntrinsic(o.shape, o.is_signed ? intrinsic::fptosi_sat : intrinsic::fptoui_sat, o.x);
+  // x86 gives the lowest signed integer for whatever it cannot convert. Few values need more than that one instruction.
+  Builder& b = o.b;
+  const bool is_narrow = o.is_signed && o.bits() == 32;
+  const auto from_float = is_narrow ? intrinsic::x86_sse_cvttss2si : intrinsic::x86_sse_cvttss2si64;
+  const auto from_double = is_narrow ? intrinsic::x86_sse2_cvttsd2si : intrinsic::x86_sse2_cvttsd2si64;
+  Value* quick = b.CreateIntrinsic(o.source()->isFloatTy() ? from_float : from_double,
+                                   {b.CreateInsertElement(Builder::v128_of(o.source()), o.x, b.getInt32(0))});
+  Value* is_doubtful = o.is_signed ? b.CreateICmpEQ(quick, o.integer(llvm::minIntN(o.bits())))
+                                   : b.CreateICmpUGT(quick, b.getInt64(o.bits() == 32 ? UINT32_MAX : INT64_MAX));
+  Value* result = b.variable(o.shape);
+  b.CreateStore(b.CreateTrunc(quick, o.shape), result);
+  b.rarely(is_doubtful, [&] {
+    b.CreateStore(b.CreateIntrinsic(o.shape, o.is_signed ? intrinsic::fptosi_sat : intrinsic::fptoui_sat, o.x), result);
+  });
+  return b.CreateLoad(o.shape, result);
 }
 
 template <unsigned bits>

@@ -7,3 +7,4 @@ add_dependencies(wasm_module_tests mayfly-wasm)
 
 add_subdirectory(spec)
 add_subdirectory(tenants)
+add_subdirectory(translator)

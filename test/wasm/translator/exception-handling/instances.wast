@@ -1,0 +1,65 @@
+;; Each instance sees its own memory and globals, however control reached it.
+(module $home
+  (memory 1) (data (i32.const 0) "H")
+  (table (export "table") 4 funcref)
+  (tag $oops (export "oops") (param i32 f64))
+  (func $throw (param i32) (result i32) (throw $oops (i32.load8_u (i32.const 0)) (f64.const 1.5)))
+  (func $bounce (param i32) (result i32)
+    (if (i32.eqz (local.get 0)) (then (return (i32.load8_u (i32.const 0)))))
+    (return_call_indirect (param i32) (result i32) (i32.sub (local.get 0) (i32.const 1)) (i32.const 2)))
+  (func $other_type (param i64) (result i32) (i32.const 0))
+  (elem (i32.const 0) $throw $bounce) (elem (i32.const 3) $other_type)
+  (export "bounce" (func $bounce)))
+(register "home" $home)
+
+;; This one knows nothing of exceptions or tail calls.
+(module $plain
+  (import "home" "table" (table 4 funcref))
+  (memory 1) (data (i32.const 0) "P")
+  (func (export "through") (param i32 i32) (result i32)
+    (i32.add (call_indirect (param i32) (result i32) (local.get 1) (local.get 0)) (i32.load8_u (i32.const 0)))))
+(register "plain" $plain)
+
+(module $away
+  (type (func (param i64) (result i32)))
+  (import "home" "table" (table 4 funcref))
+  (import "home" "bounce" (func $bounce (param i32) (result i32)))
+  (import "plain" "through" (func $through (param i32 i32) (result i32)))
+  (import "home" "oops" (tag $oops (param i32 f64)))
+  (memory 1) (data (i32.const 0) "A")
+  (tag $own (param i32 f64))
+  (func $back (param i32) (result i32) (return_call $bounce (local.get 0)))
+  (elem (i32.const 2) $back)
+  (func (export "bounce") (param i32) (result i32 i32) (call $back (local.get 0)) (i32.load8_u (i32.const 0)))
+  (func (export "catch") (result i32 f64 i32)
+    (try (result i32 f64)
+      (do (call $through (i32.const 0) (i32.const 0)) (f64.const 0))
+      (catch $own unreachable)
+      (catch $oops))
+    (i32.load8_u (i32.const 0)))
+  (func (export "rethrow after another") (result i32 f64)
+    (try (result i32 f64)
+      (do (try (result i32 f64)
+        (do (call $through (i32.const 0) (i32.const 0)) (f64.const 0))
+        (catch_all
+          (try (do (throw $own (i32.const 0) (f64.const 0))) (catch_all))
+          (rethrow 0))))
+      (catch $oops))))
+
+(assert_return (invoke $away "bounce" (i32.const 1000000)) (i32.const 72) (i32.const 65))
+(assert_return (invoke $plain "through" (i32.const 1) (i32.const 5)) (i32.const 152))
+(assert_return (invoke $away "catch") (i32.const 72) (f64.const 1.5) (i32.const 65))
+(assert_return (invoke $away "rethrow after another") (i32.const 72) (f64.const 1.5))
+(assert_exception (invoke $plain "through" (i32.const 0) (i32.const 0)))
+(assert_trap (invoke $plain "through" (i32.const 3) (i32.const 0)) "indirect call type mismatch")
+
+;; A tail call takes no stack, whatever the two signatures are, and however it is reached.
+(module
+  (type $many (func (param i64 i64 i64 i64 i64 i64 i64 i64 i64) (result i64)))
+  (table funcref (elem $many))
+  (func $few (export "few") (param i64) (result i64)
+    (return_call_indirect (type $many) (local.get 0) (local.get 0) (local.get 0) (local.get 0) (local.get 0)
+      (local.get 0) (local.get 0) (i64.const 42) (i64.sub (local.get 0) (i64.const 1)) (i32.const 0)))
+  (func $many (type $many)
+    (if (result i64) (i64.eqz (local.get 8)) (then (local.get 7)) (else (return_call $few (local.get 8))))))
+(assert_return (invoke "few" (i64.const 1000000)) (i64.const 42))
