@@ -23,4 +23,6 @@ target_link_options(mayfly-wasm PRIVATE
   ${CMAKE_CURRENT_SOURCE_DIR}/build_id.ld)
 target_compile_definitions(mayfly-wasm PRIVATE MAYFLY_VERSION="${PROJECT_VERSION}")
 
+set_target_properties(mayfly-wasm PROPERTIES
+  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 install(TARGETS mayfly-wasm DESTINATION ${parts})

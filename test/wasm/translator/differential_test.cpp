@@ -28,7 +28,8 @@ std::string assertion_from(const std::string& line) {
 
 TEST_CASE("generated modules give the results, the traps and the state after them that wabt's interpreter does") {
   constexpr int pairs = 24;
-  const std::string proposal = GENERATE("core", "threads", "multi-memory", "tail-call", "exception-handling");
+  // Not exceptions, which the interpreter of wabt 1.0.32 gets wrong in these modules.
+  const std::string proposal = GENERATE("core", "threads", "multi-memory", "tail-call");
   const unsigned seed = Catch::rngSeed() + GENERATE(0, 1);
   CAPTURE(proposal, seed);
   const auto scratch = std::filesystem::temp_directory_path() / core::formatted("mayfly-differential-{}", getpid());

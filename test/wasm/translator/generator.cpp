@@ -58,7 +58,7 @@ class Generator {
   Generator(unsigned seed, const std::string& proposal)
       : random_(seed),
         has_exceptions_(proposal == "exception-handling"),
- has_tail_calls_(proposal == "tail-call"),
+        has_tail_calls_(proposal == "tail-call"),
         memories_(proposal == "multi-memory" ? 2 : 1),
         instructions_(list_instructions(proposal == "threads")) {}
 
@@ -73,8 +73,9 @@ class Generator {
     for (; std::cmp_less(defined_, pairs); ++defined_) {
       text += function();
       table += formatted(" {}", defined_);
-      exports += formatted("(func (export \"run{}\") (result i64) (call {}{}) drop drop drop)\n", defined_, defined_,
-                           arguments([&](const char* type) { return formatted("(global.get ${})", type); }));
+      exports += formatted(
+          "(func (export \"run{}\") (result i64) (global.set $fuel (i32.const 20)) (call {}{}) drop drop drop)\n",
+          defined_, defined_, arguments([&](const char* type) { return formatted("(global.get ${})", type); }));
       exports += formatted("(func (export \"state{}\") (result i64) (call $state))\n", defined_);
     }
     return text + table + "))\n" + exports + helpers() + ")";
@@ -238,8 +239,7 @@ class Generator {
     for (int i = 0; i < 6; ++i) body += statement(3) + "\n";
     const bool ends_in_tail_call = has_tail_calls_ && defined_ > 0 && calls_ == 0;
     body += ends_in_tail_call ? call("return_", 1) : fill("{} {} {} {}", {"i64", "i32", "f64", "i32"}, 3);
-    // It declares no locals, which wabt's interpreter loses at a catch.
-    return "(func (type $f) (global.set $fuel (i32.const 5))\n" + body + ")\n";
+    return "(func (type $f)\n" + body + ")\n";
   }
 
   std::string helpers() const {
