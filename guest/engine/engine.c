@@ -6,10 +6,7 @@
 
 #include <mayfly/guest.h>
 
-void* memmove(void* to, const void* from, size_t size);
-void* memset(void* to, int byte, size_t size);
-void call_on_stack(uint64_t instance, void* values, uint64_t entry, void* stack);
-void resume_on_stack(uint64_t suspension);
+#include "routines.h"
 
 // The engine's own pages have key 0. Each other key has a bit that forbids access.
 static void allow_key(const struct mayfly_engine_call* call, uint64_t key) {

@@ -2,11 +2,7 @@
 //
 // Most runs are short, so a run is covered by two pieces of one width, from each end, that may overlap in the middle.
 // No byte outside the run is touched, and the direction flag is never set, because a call may end at any instruction.
-#include <stddef.h>
-#include <stdint.h>
-
-void* memmove(void* to, const void* from, size_t size);
-void* memset(void* to, int byte, size_t size);
+#include "routines.h"
 
 typedef uint16_t __attribute__((may_alias, aligned(1))) bytes2;
 typedef uint32_t __attribute__((may_alias, aligned(1))) bytes4;

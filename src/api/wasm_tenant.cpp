@@ -32,6 +32,7 @@ Result<Snapshot> Module::start() const { return start({}); }
 Result<Snapshot> Module::start(const Options& options) const {
   return guarded([&] {
     std::vector<std::pair<std::string, std::shared_ptr<const core::wasm::Module>>> libraries;
+    libraries.reserve(options.libraries.size());
     for (const auto& [name, library] : options.libraries) libraries.emplace_back(name, library.module_);
     return Snapshot(
         core::wasm::Snapshot::start(module_, libraries, {options.limits, options.host_functions, options.trust_group}));

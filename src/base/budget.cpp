@@ -94,6 +94,7 @@ bool Charge::try_add_evicting(Usage more) {
 }
 
 void Charge::add(Usage more) {
+  if (more.memory_bytes > budget().memory_bytes) fail_busy(more);  // no eviction or wait could help
   const auto start = std::chrono::steady_clock::now();
   while (!try_add_evicting(more)) {
     if (call_interrupt) call_interrupt->check();

@@ -8,8 +8,7 @@ namespace mayfly::core {
 void fail_system(std::string_view operation, int error_number) {
   Failure failure(
       {Status::system_error, formatted("cannot {}: {}", operation, std::generic_category().message(error_number))});
-  failure.is_shortage =
-      error_number == EMFILE || error_number == ENFILE || error_number == ENOMEM || error_number == EAGAIN;
+  failure.error_number = error_number;
   throw failure;  // NOLINT(misc-throw-by-value-catch-by-reference)
 }
 

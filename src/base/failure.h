@@ -16,9 +16,12 @@ namespace mayfly::core {
 struct Failure : std::exception {
   explicit Failure(Error cause) : error(std::move(cause)) {}
   const char* what() const noexcept override { return error.message.c_str(); }
+  bool lacks_descriptors() const { return error_number == EMFILE || error_number == ENFILE; }
+  /// Of the host's descriptors, memory or processes, which may pass.
+  bool is_shortage() const { return lacks_descriptors() || error_number == ENOMEM || error_number == EAGAIN; }
 
   Error error;
-  bool is_shortage = false;  // of the host's descriptors, memory or processes, which may pass
+  int error_number = 0;  // of the host's syscall that failed, if one did
 };
 
 template <class... Arguments>

@@ -57,9 +57,11 @@ void Call::perform(const CallBody& body) {
     const Watch watch(deadline_, shell_.machine(), interrupt_);
     const Impatience impatience(interrupt_);
     body(*this);
-  } catch (const std::exception&) {
+  } catch (const std::exception& exception) {
+    const auto* failure = dynamic_cast<const Failure*>(&exception);
+    const bool is_harmless = failure && failure->lacks_descriptors();  // no change to a guest's memory needs one
     Error error = current_error();
-    if (error.status == Status::system_error) shell_.condemn();
+    if (error.status == Status::system_error && !is_harmless) shell_.condemn();
     if (error.status == Status::denied) count(&Counters::denials);
     explain(error);
     throw Failure(std::move(error));

@@ -28,7 +28,8 @@ std::string try_process() {
 BackendChoice choose(Backend required, std::string_view why) try {
   return {required, formatted("{}, {}", required == Backend::kvm ? try_kvm() : try_process(), why)};
 } catch (Failure& failure) {
-  if (!failure.is_shortage && failure.error.status == Status::system_error) failure.error.status = Status::unavailable;
+  if (!failure.is_shortage() && failure.error.status == Status::system_error)
+    failure.error.status = Status::unavailable;
   throw;
 }
 

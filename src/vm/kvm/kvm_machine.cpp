@@ -139,7 +139,7 @@ class KvmMachine final : public Machine {
   // A change to the backing makes KVM drop its translations and flush the guest's TLB, on hardware and on PVM alike.
   // The pages stay readable, since another thread may be copying a tenant out of them.
   void forget_translations(Range pages) {
-    for (const int protection : {int{PROT_READ}, PROT_READ | PROT_WRITE})
+    for (const int protection : {PROT_READ, PROT_READ | PROT_WRITE})
       check(mprotect(view(pages).data(), pages.size(), protection), "change a guest's memory");
   }
 

@@ -121,6 +121,16 @@ TEST_CASE("the memory limit holds in steps of 4 KiB, and stops memory.grow") {
   CHECK(value_of(roomy.call<int>("grow", -1)) == -1);
 }
 
+TEST_CASE("a table stops growing at the tenant's limit, and cannot start above it") {
+  for (const std::size_t limit : {3, 4}) {
+    const wasm::Snapshot snapshot = start_counter({.limits = {.table_elements = limit}});
+    CHECK(value_of(snapshot.call<int>("grow_table", 3)) == (limit == 4 ? 1 : -1));
+  }
+  auto ask = [](const Caller&, int) { return 0; };
+  error_of(module_named("counter").start({.limits = {.table_elements = 0}, .host_functions = {{"host.ask", ask}}}),
+           Status::out_of_memory, "a table of 1 elements");
+}
+
 TEST_CASE("a tenant can use all of 4 GiB") {
   const wasm::Tenant tenant = value_of(start_counter({.limits = {.memory_bytes = SIZE_MAX}}).instantiate());
   CHECK(value_of(tenant.call<int>("grow", 65534)) == 2);

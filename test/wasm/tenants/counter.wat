@@ -23,6 +23,7 @@
   (func (export "store") (param i32 i32) (i32.store (local.get 0) (local.get 1)))
   (func (export "fill") (param i32 i32 i32) (memory.fill (local.get 0) (local.get 1) (local.get 2)))
   (func (export "grow") (param i32) (result i32) (memory.grow (local.get 0)))
+  (func (export "grow_table") (param i32) (result i32) (table.grow 0 (ref.null func) (local.get 0)))
   (func (export "far_load") (param i32) (result i32) (i32.load offset=0x7ffffff0 (local.get 0)))
 
   ;; Grows, and gives what it finds in the new page before it writes there.
