@@ -39,7 +39,7 @@ std::map<std::string, std::vector<Instruction>> list_instructions(bool with_atom
   const std::regex wanted(R"([ifv]\d.*\.(?!const|relaxed|dot_i8).*)");
   const std::regex unary(R"(.*\.(abs|neg|ceil|floor|trunc|nearest|sqrt))");  // the list gives some two operands
   const auto lower = [](std::string type) {
-    return type == nothing ? type : char(std::tolower(type[0])) + type.substr(1);
+    return type == nothing ? type : static_cast<char>(std::tolower(type[0])) + type.substr(1);
   };
   std::map<std::string, std::vector<Instruction>> all;
   for (const Row& row : rows) {
@@ -63,7 +63,7 @@ class Generator {
         instructions_(list_instructions(proposal == "threads")) {}
 
   std::string module(int pairs) {
-    std::string text = "(module (type $f (func" + signature + "))\n";
+    std::string text = formatted("(module (type $f (func{}))\n", signature);
     for (unsigned memory = 0; memory < memories_; ++memory) text += "(memory 1)";
     for (const std::string type : value_types)
       text += formatted("(global ${} (mut {}) {})\n", type, type, constant(type));
@@ -84,8 +84,7 @@ class Generator {
  private:
   // More integers than fit in registers, both ways.
   static constexpr std::array parameters{"i32", "i64", "f32", "f64", "v128", "i32", "i64", "i32", "i64", "i32"};
-  static inline const std::string signature =
-      " (param i32 i64 f32 f64 v128 i32 i64 i32 i64 i32) (result i64 i32 f64 i32)";
+  static constexpr const char* signature = " (param i32 i64 f32 f64 v128 i32 i64 i32 i64 i32) (result i64 i32 f64 i32)";
 
   unsigned below(std::size_t limit) { return random_() % limit; }
   const auto& any(const auto& choices) { return choices[below(std::size(choices))]; }

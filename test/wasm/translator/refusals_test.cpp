@@ -50,7 +50,8 @@ TEST_CASE("blocks nest as deep as the limit, and no deeper") {
   const auto nested = [](std::size_t depth) {
     const auto sized = [](std::string bytes) {
       const std::size_t size = bytes.size();
-      return bytes.insert(0, {char(size | 0x80U), char((size >> 7U) | 0x80U), char(size >> 14U)});
+      return bytes.insert(0, {static_cast<char>(size | 0x80U), static_cast<char>((size >> 7U) | 0x80U),
+                              static_cast<char>(size >> 14U)});
     };
     const std::string body = "\0"s + repeated("\2\x40", depth) + repeated("\x0b", depth + 1);
     return preamble() + "\1\4\1\x60\0\0\3\2\1\0\7\5\1\1f\0\0\x0a"s + sized("\1" + sized(body));
@@ -69,8 +70,8 @@ TEST_CASE("an invalid module is refused with the place and the cause") {
 
 TEST_CASE("nonsense in a custom section does no harm") {
   for (const std::string name : {"name", "linking", "dylink.0", "target_features", "reloc.CODE"}) {
-    const std::string section = char(name.size()) + name + "\1\x7f\xff\xff";
-    CHECK(run_compiler(preamble() + '\0' + char(section.size()) + section).wait_status == 0);
+    const std::string section = static_cast<char>(name.size()) + name + "\1\x7f\xff\xff";
+    CHECK(run_compiler(preamble() + '\0' + static_cast<char>(section.size()) + section).wait_status == 0);
   }
 }
 
