@@ -120,9 +120,9 @@ class Generator {
       if (const unsigned index = below(parameters.size()); parameters.at(index) == type) return std::to_string(index);
   }
 
-  /// Mostly in bounds, and now and then astride the end or wrapped round.
+  /// Aligned and mostly in bounds, but now and then near the end or wrapped round.
   std::string index(int depth) {
-    const std::int64_t start = below(40) > 0 ? 16 * below(8) : any(std::array{65'500, -32});
+    const std::int64_t start = below(40) > 0 ? 16 * below(8) : any(std::array{65'496, -32});
     return formatted("(i32.add (i32.shl (i32.and {} (i32.const 7)) (i32.const 3)) (i32.const {}))",
                      expression("i32", depth), start);
   }
