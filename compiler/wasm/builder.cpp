@@ -1,5 +1,6 @@
 #include "wasm/builder.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
 
 #include "wasm/refusal.h"
@@ -141,6 +142,18 @@ llvm::StoreInst* Builder::store(Region region, Value* value, Value* address) {
 
 Value* Builder::in_context(std::uint64_t offset) {
   return plus(llvm::ConstantPointerNull::get(getPtrTy(fs_space)), offset);
+}
+
+// LLVM fuses a load and a store of one address into one instruction even if their segments differ. A value may pass
+// between here and any constant address in memory, so this address must not look like a constant.
+Value* Builder::context_value(Index index) {
+  Value* start = in_context(0);
+  auto* type = llvm::FunctionType::get(start->getType(), start->getType(), false);
+  llvm::CallInst* hidden = CreateCall(llvm::InlineAsm::get(type, "", "=r,0", /*hasSideEffects=*/false), start);
+  hidden->setDoesNotAccessMemory();
+  hidden->setDoesNotThrow();
+  hidden->addFnAttr(llvm::Attribute::WillReturn);
+  return plus(hidden, offsetof(CallContext, values) + index * sizeof(mayfly_wasm_slot));
 }
 
 Value* Builder::link_word(wabt::ExternalKind kind, Index item) {

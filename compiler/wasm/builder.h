@@ -87,9 +87,7 @@ class Builder : public llvm::IRBuilder<> {
   Value* context_word(std::uint64_t offset, llvm::Type* type) {
     return load(Region::context, type, in_context(offset));
   }
-  Value* context_value(Index index) {
-    return in_context(offsetof(CallContext, values) + index * sizeof(mayfly_wasm_slot));
-  }
+  Value* context_value(Index index);
   Value* instance() { return context_word(offsetof(CallContext, instance), pointer); }
   Value* in_instance(std::uint64_t offset) { return plus(instance(), offset); }
   Value* instance_word(std::uint64_t offset) { return load(Region::instance, i64, in_instance(offset)); }

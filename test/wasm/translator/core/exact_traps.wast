@@ -86,3 +86,10 @@
 (assert_return (invoke "times one" (f64.const nan:0x1)) (f64.const nan:arithmetic))
 (assert_return (invoke "there and back" (f32.const nan:0x1)) (f32.const nan:arithmetic))
 (assert_return (invoke "one lane" (v128.const f32x4 0 nan:0x1 0 0)) (f32.const nan:arithmetic))
+
+;; The third integer of a result passes through %fs:80, which is not %gs:80.
+(module
+  (memory 1) (data (i32.const 80) "\08")
+  (func (export "halve") (result i32 i32 i32) (i32.const 0) (i32.const 0) (i32.shr_u (i32.load (i32.const 80)) (i32.const 1))))
+(assert_return (invoke "halve") (i32.const 0) (i32.const 0) (i32.const 4))
+(assert_return (invoke "halve") (i32.const 0) (i32.const 0) (i32.const 4))
