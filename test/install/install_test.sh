@@ -23,8 +23,12 @@ if [ -e "$build/bin/mayfly-cc" ]; then
   exits_with 0 "$prefix/bin/mayfly" doctor
   says '^ok +mayfly-cc'
   exits_with 0 "$prefix/bin/mayfly-cc" fib.c -o fib
+  mv "$prefix" hidden # an annotated program is one file
   exits_with 0 ./fib
   says '6765'
+  exits_with 0 env MAYFLY_BACKEND=process ./fib
+  says '6765'
+  mv hidden "$prefix"
   exits_with 0 "$prefix/bin/mayfly-c++" -shared -fPIC -xc fib.c -o libfib.so
   exits_with 0 ldd libfib.so
   says "$lib/libmayfly.so"

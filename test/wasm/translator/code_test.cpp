@@ -57,6 +57,17 @@ TEST_CASE("without Segue, and in a second memory, an access has a base register 
     CHECK_THAT(code, Contains("movl 0x8(%r") && !Contains("%gs") && !Contains("cmp") && !Contains("; j"));
 }
 
+TEST_CASE("a large frame touches the stack in steps that cannot leap its guard") {
+  std::string loads;
+  std::string stores;
+  for (int live = 0; live < 17'000; ++live) {
+    loads += "(i32.const 0) (v128.load (local.get 0)) ";
+    stores += "(v128.store) ";
+  }
+  CHECK_THAT(code_of(function_of_two(loads + stores + "(i32.const 0)")).substr(0, 100),
+             Contains("subq $0x40000, %rsp") && Contains("movq $0x0, (%rsp)"));
+}
+
 TEST_CASE("only an offset that could pass the guard is checked") {
   CHECK_THAT(code_of(function_of_two("(i32.load offset=0x7ffffffc (local.get 0))")), !Contains("; j"));
   CHECK_THAT(code_of(function_of_two("(i32.load offset=0x7ffffffd (local.get 0))")), Contains("; j"));
