@@ -1,5 +1,6 @@
 #include "image/loader.h"
 
+#include <asm/hwcap2.h>
 #include <sys/random.h>
 
 #include <algorithm>
@@ -71,7 +72,6 @@ std::vector<std::byte> initial_stack(const Image& image, const Options& options,
 
   std::array<std::byte, 16> random{};
   check(getrandom(random.data(), random.size(), 0), "get random bytes");
-  constexpr std::uint64_t has_fsgsbase = 1 << 1;
   const std::initializer_list<std::array<std::uint64_t, 2>> auxiliary{
       {AT_PHDR, program_headers_address(image)},
       {AT_PHENT, sizeof(Elf64_Phdr)},
@@ -80,7 +80,7 @@ std::vector<std::byte> initial_stack(const Image& image, const Options& options,
       {AT_PAGESZ, page_size},
       {AT_CLKTCK, 100},
       {AT_SECURE, 0},
-      {AT_HWCAP2, has_fsgsbase},
+      {AT_HWCAP2, HWCAP2_FSGSBASE},
       {AT_RANDOM, stack.push(random)},
       {AT_SYSINFO_EHDR, MAYFLY_VDSO},
       {AT_NULL, 0},

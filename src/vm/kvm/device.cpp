@@ -1,5 +1,6 @@
 #include "vm/kvm/device.h"
 
+#include <asm/processor-flags.h>
 #include <cpuid.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -70,14 +71,13 @@ std::uint64_t Device::xcr0() const {
 
 // PVM lists them among its features, and then refuses to turn them on.
 bool Device::has_protection_keys() const {
-  constexpr std::uint64_t cr4_pke = 1 << 22;
   if (!(leaf(7).ecx & bit_PKU)) return false;
   const Descriptor vm = create_vm();
   const Descriptor vcpu(check(ioctl(vm.get(), KVM_CREATE_VCPU, 0), "create a vCPU"));
   kvm_sregs special{};
   check(ioctl(vcpu.get(), KVM_SET_CPUID2, cpuid()), "set a vCPU's features");
   check(ioctl(vcpu.get(), KVM_GET_SREGS, &special), "read a vCPU's special registers");
-  special.cr4 |= cr4_pke;
+  special.cr4 |= X86_CR4_PKE;
   return ioctl(vcpu.get(), KVM_SET_SREGS, &special) == 0;
 }
 

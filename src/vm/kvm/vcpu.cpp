@@ -1,5 +1,6 @@
 #include "vm/kvm/vcpu.h"
 
+#include <asm/processor-flags.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -15,8 +16,7 @@ namespace {
 
 constexpr std::uint64_t cr0 = 0x80050033;  // PG AM WP NE ET MP PE
 constexpr std::uint64_t cr4 = 0x50620;     // OSXSAVE FSGSBASE OSXMMEXCPT OSFXSR PAE
-constexpr std::uint64_t cr4_protection_keys = 1 << 22;
-constexpr std::uint64_t efer = 0xd01;  // NXE LMA LME SCE
+constexpr std::uint64_t efer = 0xd01;      // NXE LMA LME SCE
 
 // Ring 3 may ring the doorbell by the TSS's I/O bitmap, which QEMU's emulator ignores, and by IOPL 3, which PVM does.
 // That gives away nothing else, since there are no devices and no interrupts.
@@ -47,7 +47,7 @@ void Vcpu::set_up_long_mode(std::uint64_t page_table_root, bool with_keys) {
   control(KVM_GET_SREGS, &special_, "read a vCPU's special registers");
   special_.cr0 = cr0;
   special_.cr3 = page_table_root;
-  special_.cr4 = cr4 | (with_keys ? cr4_protection_keys : 0);
+  special_.cr4 = cr4 | (with_keys ? X86_CR4_PKE : 0);
   special_.efer = efer;
   special_.cs = {
       .limit = ~0U, .selector = MAYFLY_RING3_CODE, .type = 11, .present = 1, .dpl = 3, .s = 1, .l = 1, .g = 1};

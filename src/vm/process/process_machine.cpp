@@ -5,6 +5,7 @@
 // guest.
 #include "vm/process/process_machine.h"
 
+#include <asm/hwcap2.h>
 #include <sys/auxv.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -301,8 +302,7 @@ class ProcessMachine final : public Machine {
 std::unique_ptr<Machine> create_machine(std::uint64_t capacity) { return std::make_unique<ProcessMachine>(capacity); }
 
 void probe() {
-  constexpr unsigned long has_fsgsbase = 1 << 1;
-  if (!(getauxval(AT_HWCAP2) & has_fsgsbase))
+  if (!(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE))
     fail(Status::unavailable, "cannot confine a process: that needs FSGSBASE, from Linux 5.9");
   ProcessMachine(chunk_size).load(std::make_shared<const Pages>(std::vector<Pages::Piece>()));
 }
